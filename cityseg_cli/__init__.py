@@ -1,0 +1,1 @@
+"""Label city-scale point clouds in your own words."""

@@ -1,0 +1,32 @@
+"""Points as every reader delivers them, and labels as every writer takes them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+NO_CODE = -1
+
+
+@dataclass(frozen=True)
+class Points:
+    """Consecutive points of a file. An attribute that the file lacks is None."""
+
+    xyz: NDArray[np.float64]  # (N, 3) finite metres, Z up
+    colour: NDArray[np.uint16] | None = None  # (N, 3) at the file's own depth, 8 or 16 bits
+    intensity: NDArray[np.float32] | None = None  # (N,) on any scale
+    return_number: NDArray[np.uint8] | None = None  # (N,) 1 for the first
+    return_count: NDArray[np.uint8] | None = None  # (N,)
+    codes: NDArray[np.int32] | None = None  # (N,) class codes, NO_CODE where a point has none
+    withheld: NDArray[np.bool_] | None = None  # (N,)
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """The answer for every point of a file, in file order. The arrays may be memory maps."""
+
+    legend: tuple[str, ...]  # the words for label 1, 2, ...; 0 is none of them
+    labels: NDArray[np.uint16]  # (N,)
+    confidence: NDArray[np.float32]  # (N,) 0 to 1
+    codes: tuple[int | None, ...]  # the class code for label 0, 1, 2, ...; None leaves a point's class alone
+    reclassify: bool = False  # also change classified points, except noise, withheld and overlap ones

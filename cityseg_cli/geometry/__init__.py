@@ -1,0 +1,1 @@
+"""Grids, curves, neighbour tables and heights."""

@@ -1,0 +1,1 @@
+"""Tiles, votes and runs over many files."""

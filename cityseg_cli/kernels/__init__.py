@@ -1,0 +1,1 @@
+"""The network's tuned operations, each beside a plain torch twin."""

@@ -1,0 +1,1 @@
+"""Backbone, context attention, graph encoder, head and checkpoint."""

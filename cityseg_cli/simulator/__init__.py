@@ -1,0 +1,1 @@
+"""Synthetic towns and sensors."""

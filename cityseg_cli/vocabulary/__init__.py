@@ -1,0 +1,1 @@
+"""The taxonomy, label schemes, CLIP's text embeddings and a user's words."""
