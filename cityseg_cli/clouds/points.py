@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 NO_CODE = -1
+CHUNK_POINTS = 1_000_000  # every format cuts its chunks at multiples of this
 
 
 @dataclass(frozen=True)

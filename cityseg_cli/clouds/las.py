@@ -1,0 +1,143 @@
+"""LAS 1.0 to 1.5, LAZ and COPC."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cityseg_cli.clouds import las_header as las
+from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, as_codes, no_such_field, parse_legend
+from cityseg_cli.clouds.las_extra import extra_fields
+from cityseg_cli.clouds.las_records import Rows, check_length, field_view, read_rows, standard_view
+from cityseg_cli.clouds.las_upgrade import upgrade_header, upgrade_rows
+from cityseg_cli.clouds.las_writer import check_room, kept_fields, write_las
+from cityseg_cli.clouds.points import Labelling, Points
+from cityseg_cli.clouds.source import Cloud, ReadOptions, no_points, not_labelled
+from cityseg_cli.clouds.units import Declaration
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import atomic
+
+MAX_LEGACY_CODE = 31
+WAVEFORM_SUFFIXES = (".wdp", ".wdz", ".WDP", ".WDZ")
+
+
+class LasCloud(Cloud):
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        self.header = header = las.read_header(path)
+        if header.count or not header.compressed:
+            check_length(path, header)
+        if not header.count:
+            raise no_points(path)
+        container = "COPC" if header.payloads((b"copc", 1)) else "LAZ" if header.compressed else "LAS"
+        self.format = f"{container} 1.{header.minor_version}, point format {header.point_format.id}"
+        self._extras: dict[str, tuple[int, np.dtype]] = {}
+        offset = header.point_format.size
+        for field in extra_fields(header):
+            self._extras[field.name] = (offset, field.dtype)
+            offset += field.dtype.itemsize
+        self.fields = (*header.point_format.dimension_names, *self._extras)
+        self._class_field = self._find_class_field(options.label_field or "classification")
+
+    def check_codes(self, codes: Iterable[int], las14: bool) -> None:
+        codes = list(codes)
+        super().check_codes(codes, las14)
+        check_room(self.path, len(kept_fields(self.header)))
+        if self.header.extended:
+            return
+        if las14:
+            self._upgraded_header()
+        elif max(codes, default=0) > MAX_LEGACY_CODE:
+            raise CitysegError(
+                f"{self.path}: class code {max(codes)} does not fit point format {self.header.point_format.id}, whose "
+                f"codes end at {MAX_LEGACY_CODE}. Add --las14 to upgrade the output to LAS 1.4, or use a lower code."
+            )
+
+    def legend(self) -> tuple[str, ...] | None:
+        parts = self.header.payloads(las.LEGEND)
+        return parse_legend(self.path, b"".join(parts)) if parts else None
+
+    def _find_class_field(self, wanted: str) -> str:
+        scalars = [name for name in self.fields if name not in self._extras or not self._extras[name][1].shape]
+        matches = [name for name in scalars if name.lower() == wanted.lower()]
+        if not matches:
+            raise no_such_field(self.path, wanted, scalars)
+        return wanted if wanted in matches else matches[0]
+
+    def _field(self, rows: Rows, name: str) -> np.ndarray:
+        if name in self.header.point_format.dimension_names:
+            return np.asarray(standard_view(rows, self.header.point_format)[name])
+        return field_view(rows, *self._extras[name])
+
+    def _points(self) -> Iterator[Points]:
+        coloured = "red" in self.header.point_format.dimension_names
+        for rows in read_rows(self.path, self.header):
+            record = standard_view(rows, self.header.point_format)
+            xyz = np.stack([record[axis] for axis in "XYZ"], axis=1, dtype=np.float64)
+            with np.errstate(over="ignore"):  # a damaged scale gives infinities, which the caller reports
+                xyz *= self.header.fields["scales"]
+                xyz += self.header.fields["offsets"]
+            yield Points(
+                xyz=xyz,
+                colour=np.column_stack([record["red"], record["green"], record["blue"]]) if coloured else None,
+                intensity=record["intensity"].astype(np.float32),
+                return_number=np.asarray(record["return_number"]),
+                return_count=np.asarray(record["number_of_returns"]),
+                codes=as_codes(self.path, self._class_field, self._field(rows, self._class_field)),
+                withheld=np.asarray(record["withheld"], bool),
+            )
+
+    def _labels(self) -> Iterator[tuple[NDArray[np.uint16], NDArray[np.float32]]]:
+        if not {LABEL, CONFIDENCE} <= self._extras.keys():
+            raise not_labelled(self.path)
+        for rows in read_rows(self.path, self.header):
+            yield self._field(rows, LABEL).astype(np.uint16), self._field(rows, CONFIDENCE).astype(np.float32)
+
+    def _declaration(self) -> Declaration:
+        """The header's WKT bit says which record counts. The other fills in what that one leaves out."""
+        found = []
+        if directory := self.header.payload(las.GEOKEYS):
+            from cityseg_cli.clouds.geokeys import from_geokeys
+
+            found.append(from_geokeys(directory, self.header.payload(las.GEOKEY_DOUBLES)))
+        wkt = self.header.payload(las.WKT) or self.header.payload(las.LIBLAS_WKT)
+        if text := wkt.split(b"\0")[0].decode(errors="replace").strip():
+            from cityseg_cli.clouds.crs import from_wkt
+
+            found.insert(0 if self.header.fields["encoding"] & las.WKT_BIT else len(found), from_wkt(text))
+        found.sort(key=lambda declared: declared.horizontal is None)
+        if len(found) < 2:
+            return found[0] if found else Declaration()
+        first, second = found
+        same_units = second.horizontal == first.horizontal
+        vertical = first.vertical or (second.vertical if same_units or not second.horizontal else None)
+        return replace(second if same_units and not first.wkt else first, vertical=vertical)
+
+    def _upgraded_header(self) -> las.LasHeader:
+        declared = self.frame.declared
+        if declared.key and not declared.wkt:
+            raise CitysegError(
+                f"{self.path}: --las14 needs the CRS as WKT, but the file's GeoTIFF keys name no EPSG code. "
+                "Name the CRS with --crs."
+            )
+        return upgrade_header(self.header, declared.wkt)
+
+    def _write(self, draft: Path, destination: Path, labelling: Labelling, las14: bool) -> None:
+        header, chunks = self.header, read_rows(self.path, self.header)
+        if las14 and not header.extended:
+            header = self._upgraded_header()
+            chunks = (upgrade_rows(rows, self.header, header) for rows in chunks)
+        write_las(draft, self.path, header, chunks, labelling, compress=destination.suffix.lower() == ".laz")
+        if header.fields["encoding"] & las.EXTERNAL_WAVEFORM_BIT:
+            self._copy_waveforms(destination)
+
+    def _copy_waveforms(self, destination: Path) -> None:
+        """Readers find external waveforms by the file's name."""
+        for suffix in WAVEFORM_SUFFIXES:
+            sidecar, copy = self.path.with_suffix(suffix), destination.with_suffix(suffix)
+            if sidecar.exists() and not copy.exists():
+                with atomic(copy) as draft:
+                    shutil.copyfile(sidecar, draft)

@@ -1,0 +1,104 @@
+"""The point records of a LAS or LAZ file, read as rows of bytes."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import lazrs
+import numpy as np
+from laspy import PackedPointRecord, PointFormat
+from numpy.typing import NDArray
+
+from cityseg_cli.clouds import points
+from cityseg_cli.clouds.las_header import LASZIP, LasHeader
+from cityseg_cli.clouds.source import damaged
+from cityseg_cli.errors import CitysegError
+
+Rows = NDArray[np.uint8]  # (points, bytes per point)
+
+UNCHUNKED_COMPRESSOR = 1  # LASzip 1.x
+MAX_PARALLEL_CHUNK = 5_000_000  # points; the parallel decompressor holds whole LAZ chunks in memory
+
+
+def field_view(rows: Rows, offset: int, dtype: np.dtype) -> np.ndarray:
+    """One field of every row, writable in place."""
+    return np.ndarray(len(rows), dtype, rows, offset, rows.strides[:1])
+
+
+def standard_view(rows: Rows, point_format: PointFormat) -> PackedPointRecord:
+    """The standard fields of every row by name, bit fields included, writable in place."""
+    return PackedPointRecord(field_view(rows, 0, point_format.dtype()), point_format)
+
+
+def check_length(path: Path, header: LasHeader) -> None:
+    """Refuse a file that cannot hold the points that it declares, without decoding them."""
+    if header.compressed:
+        with path.open("rb") as file, _decoding(path):
+            _laz_chunk_sizes(path, file, header)
+        return
+    starts = [int(header.fields["evlr_start"])] if header.fields["evlr_count"] else []
+    starts += [int(header.fields["waveform_start"]) for record in header.evlrs if record.is_waveform]
+    room = min(starts, default=path.stat().st_size) - int(header.fields["points_start"])
+    held, padding = divmod(max(room, 0), header.point_size)
+    if held < header.count or (held > header.count and not padding):
+        raise damaged(path, f"its header declares {header.count:,} points, but it holds {held:,}")
+
+
+def read_rows(path: Path, header: LasHeader) -> Iterator[Rows]:
+    with path.open("rb") as file, _decoding(path):
+        parallel = header.compressed and max(_laz_chunk_sizes(path, file, header)) <= MAX_PARALLEL_CHUNK
+        file.seek(int(header.fields["points_start"]))
+        if header.compressed:
+            decompressor = lazrs.ParLasZipDecompressor if parallel else lazrs.LasZipDecompressor
+            decompress = decompressor(file, header.payload(LASZIP)).decompress_many
+        for start in range(0, header.count, points.CHUNK_POINTS):
+            rows = np.empty((min(points.CHUNK_POINTS, header.count - start), header.point_size), np.uint8)
+            if header.compressed:
+                decompress(rows.reshape(-1))
+            elif file.readinto(rows.data) < rows.size:
+                raise damaged(path, "it ends before its last point")
+            yield rows
+
+
+def _laz_chunk_sizes(path: Path, file: BinaryIO, header: LasHeader) -> list[int]:
+    """Points per LAZ chunk. lazrs allocates whatever the chunk table says, and aborts the process if that fails."""
+    laszip = header.payload(LASZIP)
+    if int.from_bytes(laszip[:2], "little") == UNCHUNKED_COMPRESSOR:
+        raise CitysegError(f"{path}: this LAZ was made by LASzip 1, which is too old. Rewrite it with laszip or PDAL.")
+    vlr = lazrs.LazVlr(laszip)
+    if vlr.item_size() != header.point_size:
+        raise damaged(path, "its header and its LASzip record disagree on the size of a point")
+    start, size = int(header.fields["points_start"]), path.stat().st_size
+    (table_start,) = _unpack_at(file, start, "<q")
+    if table_start == -1:  # a writer that could not seek puts the pointer last
+        (table_start,) = _unpack_at(file, size - 8, "<q")
+    if not start < table_start <= size - 8:
+        raise damaged(path, "it ends before its LAZ chunk table")
+    _, chunk_count = _unpack_at(file, table_start, "<II")
+    if chunk_count > min(header.count, size // header.point_size) + 1:
+        raise damaged(path, f"it has {chunk_count:,} LAZ chunks for {header.count:,} points")
+    file.seek(start)
+    table = lazrs.read_chunk_table(file, vlr)
+    sizes = [chunk_points for chunk_points, _ in table]
+    fewest = sum(sizes) if vlr.uses_variable_size_chunks() else sum(sizes[:-1])
+    if not fewest <= header.count <= sum(sizes) or sum(chunk_bytes for _, chunk_bytes in table) > size:
+        raise damaged(path, f"its LAZ chunks do not hold the {header.count:,} points that its header declares")
+    return sizes
+
+
+def _unpack_at(file: BinaryIO, position: int, layout: str) -> tuple[int, ...]:
+    file.seek(position)
+    return struct.unpack(layout, file.read(struct.calcsize(layout)))
+
+
+@contextmanager
+def _decoding(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # A Rust panic arrives as a BaseException whose class cannot be imported.
+        if isinstance(error, lazrs.LazrsError | struct.error) or type(error).__name__ == "PanicException":
+            raise damaged(path, f"its compressed points cannot be decoded ({error})") from error
+        raise

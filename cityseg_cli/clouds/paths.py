@@ -1,0 +1,169 @@
+"""Which files a command reads, and where their results go."""
+
+import glob
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from cityseg_cli.clouds.source import LAS_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, open_cloud, output_suffix
+from cityseg_cli.errors import CitysegError
+
+OUTPUT_MARK = ".cityseg"
+# Beside other clouds these are read-me files, tile indexes and terrain grids far more often than points.
+_SIDECAR_SUFFIXES = (".txt", ".csv", ".tsv", ".asc")
+_DOCUMENT = re.compile(r"(read_?me|licen[cs]e|copying|notice|metadata)\b", re.IGNORECASE)
+
+
+def find_inputs(arguments: Sequence[str | Path]) -> list[Path]:
+    """The clouds that files, folders and globs name: sorted, and each once however it was reached."""
+    if not arguments:
+        raise CitysegError("No input was given. Name a point cloud file, a folder or a glob.")
+    found = sorted(path for argument in arguments for path in _expand(argument))
+    return sorted({_identity(path): path for path in reversed(found)}.values())
+
+
+def plan_outputs(inputs: Sequence[Path], output: Path | None, output_is_folder: bool, overwrite: bool) -> list[Path]:
+    """One destination for each input, after checking that writing them all would destroy nothing."""
+    if output is None:
+        planned = _distinct(inputs, [path.parent for path in inputs], OUTPUT_MARK)
+    elif output_is_folder or output.is_dir() or len(inputs) > 1 or not output.suffix:
+        planned = _in_folder(inputs, output)
+    else:
+        planned = [_checked_name(inputs[0], output)]
+    sources = {_identity(path) for path in inputs}
+    for destination in planned:
+        if destination.exists():
+            _check_replaceable(destination, sources, overwrite)
+    return planned
+
+
+def _expand(argument: str | Path) -> list[Path]:
+    path = Path(argument).expanduser()
+    try:
+        if path.is_dir():
+            found = _clouds_among([child for child in path.iterdir() if not _is_output(child)])
+            if not found:
+                raise CitysegError(
+                    f"{path}: no point clouds ({', '.join(SUFFIXES)}) in this folder, other than any *.cityseg.* "
+                    f"outputs. Name the files, or reach subfolders with a glob such as '{path / '**' / '*.laz'}'."
+                )
+            return found
+        if path.exists():
+            return [path]
+    except OSError as error:
+        raise CitysegError(f"{path}: cannot be read ({error.strerror}). Check the name and the permissions.") from error
+    matches = [Path(match) for match in glob.glob(_any_case_suffix(path), recursive=True)]  # noqa: PTH207 (absolute)
+    if found := _clouds_among([match for match in matches if _is_output(path) or not _is_output(match)]):
+        return found
+    raise CitysegError(f"{path}: no such file or folder, and no point cloud matches it as a glob. Check the name.")
+
+
+def _any_case_suffix(pattern: Path) -> str:
+    if pattern.suffix.lower() not in SUFFIXES:
+        return str(pattern)
+    return f"{pattern.with_suffix('')}{''.join(f'[{letter.lower()}{letter.upper()}]' for letter in pattern.suffix)}"
+
+
+def _clouds_among(paths: list[Path]) -> list[Path]:
+    clouds = [
+        path
+        for path in paths
+        if path.suffix.lower() in SUFFIXES
+        and not path.name.startswith(".")
+        and not (path.suffix.lower() in TEXT_SUFFIXES and _DOCUMENT.match(path.name))
+        and path.is_file()
+    ]
+    if all(path.suffix.lower() in _SIDECAR_SUFFIXES for path in clouds):
+        return clouds
+    return [path for path in clouds if path.suffix.lower() not in _SIDECAR_SUFFIXES or _reads_as_points(path)]
+
+
+def _reads_as_points(path: Path) -> bool:
+    try:
+        open_cloud(path)
+    except CitysegError:
+        return False
+    return True
+
+
+def _is_output(path: Path) -> bool:
+    return f"{OUTPUT_MARK}." in path.name.lower()
+
+
+def _identity(path: Path) -> tuple[int, int] | Path:
+    """Equal for all names of one file, through links of either kind. Some network drives number no inodes."""
+    status = path.stat() if path.exists() else None
+    return (status.st_dev, status.st_ino) if status and status.st_ino else path.resolve()
+
+
+def _in_folder(inputs: Sequence[Path], folder: Path) -> list[Path]:
+    if folder.is_file() or (folder.suffix.lower() in SUFFIXES and not folder.exists()):
+        raise CitysegError(f"{folder}: this names one file, but the outputs need a folder. Give -o a folder.")
+    # Inputs that share a name keep the folders that tell them apart.
+    namesakes: dict[str, list[Path]] = {}
+    parents = [Path(os.path.normpath(path.absolute())).parent for path in inputs]
+    names = [_name(path, "").casefold() for path in inputs]
+    for name, parent in zip(names, parents, strict=True):
+        namesakes.setdefault(name, []).append(parent)
+    roots = {name: os.path.commonpath(group) for name, group in namesakes.items()}
+    folders = [folder / parent.relative_to(roots[name]) for name, parent in zip(names, parents, strict=True)]
+    return _distinct(inputs, folders, "")
+
+
+def _name(path: Path, mark: str) -> str:
+    """The output is plain LAZ, so it must not claim to be COPC."""
+    stem = re.sub(r"\.copc$", "", path.stem, flags=re.IGNORECASE)
+    suffix = path.suffix if path.suffix.lower() == output_suffix(path) else output_suffix(path)
+    return f"{stem}{mark}{suffix}"
+
+
+def _distinct(inputs: Sequence[Path], folders: list[Path], mark: str) -> list[Path]:
+    """Where tile.xyz and tile.laz would meet, the one that changes its name keeps all of it: tile.xyz.laz."""
+    planned = [folder / _name(path, mark) for path, folder in zip(inputs, folders, strict=True)]
+    uses = Counter(map(_spelling, planned))
+    for index, path in enumerate(inputs):
+        if uses[_spelling(planned[index])] > 1 and _name(path, "") != path.name:
+            planned[index] = folders[index] / f"{path.name}{mark}{output_suffix(path)}"
+    owners: dict[str, Path] = {}
+    for path, destination in zip(inputs, planned, strict=True):
+        if (owner := owners.setdefault(_spelling(destination), path)) is not path:
+            raise CitysegError(f"{path} and {owner} would both be written to {destination}. Rename one of them.")
+    return planned
+
+
+def _spelling(path: Path) -> str:
+    """Windows and macOS take names that differ only in case for one file."""
+    return str(path.parent.resolve() / path.name).casefold()
+
+
+def _checked_name(source: Path, destination: Path) -> Path:
+    allowed = LAS_SUFFIXES if output_suffix(source) in LAS_SUFFIXES else (output_suffix(source),)
+    if destination.suffix.lower() not in allowed:
+        raise CitysegError(
+            f"{destination}: the result for {source.name} cannot be a {destination.suffix} file. "
+            f"End the name in {' or '.join(allowed)}, or in / for a folder."
+        )
+    if destination.name.lower().endswith(".copc.laz"):
+        raise CitysegError(f"{destination}: the result is plain LAZ, not COPC. Leave .copc out of the name.")
+    return destination
+
+
+def _check_replaceable(destination: Path, sources: set[tuple[int, int] | Path], overwrite: bool) -> None:
+    if _identity(destination) in sources:
+        raise CitysegError(f"{destination}: this is an input, and inputs are never changed. Choose another -o.")
+    if not _has_legend(destination):
+        raise CitysegError(
+            f"{destination}: exists and is not an earlier cityseg output, so even --overwrite leaves it alone. "
+            "Move it, or choose another -o."
+        )
+    if not overwrite:
+        raise CitysegError(f"{destination}: already exists. Add --overwrite to replace it, or choose another -o.")
+
+
+def _has_legend(path: Path) -> bool:
+    try:
+        return open_cloud(path).legend() is not None
+    except CitysegError:
+        return False

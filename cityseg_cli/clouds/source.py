@@ -1,0 +1,175 @@
+"""Opening a point cloud, and what every format offers once it is open. Importing this module loads no numpy."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cityseg_cli.clouds.units import Declaration
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import atomic
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from cityseg_cli.clouds.frame import Frame
+    from cityseg_cli.clouds.points import Labelling, Points
+
+    LabelChunk = tuple[NDArray[np.uint16], NDArray[np.float32]]
+
+LAS_SUFFIXES = (".las", ".laz")
+TEXT_SUFFIXES = (".xyz", ".pts", ".csv", ".tsv", ".txt", ".asc")
+PDAL_SUFFIXES = (".e57", ".pcd", ".ptx", ".bpf")
+SUFFIXES = (*LAS_SUFFIXES, ".ply", *TEXT_SUFFIXES, *PDAL_SUFFIXES)
+MAX_COORDINATE = 1e12  # past the size of the Earth in millimetres: only no-data markers are larger
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user knows better than the file."""
+
+    units: str | None = None
+    z_units: str | None = None
+    crs: str | None = None
+    label_field: str | None = None
+
+
+class Cloud(ABC):
+    """A point cloud on disk. It holds no open file and no points, so it is cheap to keep and to pickle."""
+
+    format: str  # for people: "LAZ 1.4, point format 6"
+    fields: tuple[str, ...]  # as the file names them
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path = path
+        self.options = options
+
+    @property
+    def output_suffix(self) -> str:
+        return output_suffix(self.path)
+
+    @cached_property
+    def frame(self) -> Frame:
+        """How the file's numbers become metres."""
+        from cityseg_cli.clouds.frame import choose_frame
+
+        return choose_frame(self.path, self.options, self._declaration, lambda: next(self.file_chunks()).xyz)
+
+    def chunks(self) -> Iterator[Points]:
+        """All points in file order, in metres."""
+        frame = self.frame
+        for points in self.file_chunks():
+            yield replace(points, xyz=frame.to_metres(points.xyz))
+
+    def file_chunks(self) -> Iterator[Points]:
+        """All points in file order, in the file's own coordinates."""
+        count = 0
+        with _reading(self.path):
+            for points in self._points():
+                usable = abs(points.xyz) < MAX_COORDINATE
+                if not usable.all():
+                    row = int(usable.all(axis=1).argmin())
+                    raise CitysegError(
+                        f"{self.path}: point {count + row + 1:,} has NaN, infinite or no-data coordinates "
+                        f"{points.xyz[row].tolist()}. Remove such points, or export the file again without them."
+                    )
+                count += len(points.xyz)
+                yield points
+        if not count:
+            raise no_points(self.path)
+
+    def check_codes(self, codes: Iterable[int], las14: bool) -> None:
+        """Refuse, before any work is done, class codes or an upgrade that `write` could not store."""
+        for code in codes:
+            if not 0 <= code <= 255:
+                raise CitysegError(f"{self.path}: class code {code} cannot be stored. Use codes from 0 to 255.")
+
+    def write(self, destination: Path, labelling: Labelling, las14: bool = False) -> None:
+        """Write a copy with the labels added, whole or not at all. LAS is compressed if the name ends in .laz."""
+        self.check_codes([code for code in labelling.codes if code is not None], las14)
+        try:
+            with atomic(destination) as draft:
+                self._write(draft, destination, labelling, las14)
+        except OSError as error:
+            raise CitysegError(
+                f"{destination}: cannot be written ({error.strerror or error}). "
+                "Check the free space and the permissions, or choose another place with -o."
+            ) from error
+
+    def legend(self) -> tuple[str, ...] | None:
+        """The words for label 1, 2, ..., if cityseg wrote this file."""
+        return None
+
+    def label_chunks(self) -> Iterator[LabelChunk]:
+        """The labels and confidences that cityseg wrote, cut at the same points as `chunks`."""
+        with _reading(self.path):
+            yield from self._labels()
+
+    def _labels(self) -> Iterator[LabelChunk]:
+        raise not_labelled(self.path)
+
+    def _declaration(self) -> Declaration:
+        return Declaration()
+
+    @abstractmethod
+    def _points(self) -> Iterator[Points]: ...
+
+    @abstractmethod
+    def _write(self, draft: Path, destination: Path, labelling: Labelling, las14: bool) -> None: ...
+
+
+def open_cloud(path: Path, options: ReadOptions = ReadOptions()) -> Cloud:
+    """Read a file's header. The suffix picks the format; PDAL is asked about suffixes that are not ours."""
+    suffix = path.suffix.lower()
+    with _reading(path):
+        if not path.stat().st_size:
+            raise damaged(path, "it is empty")
+        if suffix in LAS_SUFFIXES:
+            from cityseg_cli.clouds.las import LasCloud
+
+            return LasCloud(path, options)
+        if suffix == ".ply":
+            from cityseg_cli.clouds.ply import PlyCloud
+
+            return PlyCloud(path, options)
+        if suffix in TEXT_SUFFIXES:
+            from cityseg_cli.clouds.text import TextCloud
+
+            return TextCloud(path, options)
+        from cityseg_cli.clouds.pdal_formats import PdalCloud
+
+        return PdalCloud(path, options)
+
+
+def output_suffix(path: Path) -> str:
+    """LAS, LAZ and PLY keep their format; anything else becomes LAZ."""
+    suffix = path.suffix.lower()
+    return suffix if suffix in (*LAS_SUFFIXES, ".ply") else ".laz"
+
+
+def damaged(path: Path, cause: str) -> CitysegError:
+    return CitysegError(f"{path}: the file is damaged or incomplete: {cause}. Copy or export it again.")
+
+
+def no_points(path: Path) -> CitysegError:
+    return CitysegError(f"{path}: the file holds no points. Leave it out, or export it again.")
+
+
+def not_labelled(path: Path) -> CitysegError:
+    return CitysegError(f"{path}: the file has no cityseg labels. Run `cityseg segment` on it and use the output.")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CitysegError(
+            f"{path}: cannot be read ({error.strerror or error}). Check the name and the permissions."
+        ) from error

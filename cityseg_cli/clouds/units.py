@@ -1,0 +1,65 @@
+"""Units of length and angle, and what a file or a user declares about coordinates."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from cityseg_cli.errors import CitysegError
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    size: float  # in metres; in degrees for an angle
+
+
+METRES = Unit("metres", 1.0)
+FEET = Unit("feet", 0.3048)
+US_FEET = Unit("US survey feet", 1200 / 3937)
+CENTIMETRES = Unit("centimetres", 0.01)
+MILLIMETRES = Unit("millimetres", 0.001)
+DEGREES = Unit("degrees", 1.0)
+
+_SPELLINGS = {
+    METRES: ("metres", "metre", "meters", "meter", "m"),
+    FEET: ("feet", "foot", "ft"),
+    US_FEET: ("usfeet", "usfoot", "usft", "ftus", "ussurveyfeet", "ussurveyfoot"),
+    CENTIMETRES: ("cm", "centimetres", "centimeters"),
+    MILLIMETRES: ("mm", "millimetres", "millimeters"),
+    DEGREES: ("degrees", "degree", "deg"),
+}
+
+
+class Kind(Enum):
+    PLANAR = auto()  # a map projection or a local grid
+    GEOGRAPHIC = auto()  # longitude in X, latitude in Y
+    GEOCENTRIC = auto()
+    WEB_MERCATOR = auto()  # its "metres" are 1 / cos(latitude) too long, so a unit alone cannot correct it
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What is said about a file's coordinates. None is "not said"."""
+
+    source: str = ""  # who says so: "WKT", "GeoTIFF keys", "--crs"
+    kind: Kind = Kind.PLANAR
+    horizontal: Unit | None = None
+    vertical: Unit | None = None
+    name: str | None = None
+    key: str | None = None  # equal for equal systems
+    wkt: str | None = None
+
+
+def parse_unit(text: str, option: str) -> Unit:
+    spelling = "".join(filter(str.isalpha, text.lower()))
+    for unit, spellings in _SPELLINGS.items():
+        if spelling in spellings:
+            return unit
+    raise CitysegError(f"{option} {text}: unknown unit. Use metres, feet, us-feet, cm, mm or (for X and Y) degrees.")
+
+
+def length_unit(name: str, metres: float) -> Unit:
+    """A declared unit, under our name and exact size if it is a rounding of one that we know."""
+    # The two feet differ by 2e-6, and files round them to as few as seven digits.
+    known = (unit for unit in _SPELLINGS if unit != DEGREES and math.isclose(unit.size, metres, rel_tol=5e-7))
+    return next(known, Unit(name, metres))
