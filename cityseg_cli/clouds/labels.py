@@ -1,24 +1,22 @@
 """What every writer adds to a file: the two fields, the legend, and class codes by the rule of the contract."""
 
 import json
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.clouds.points import NO_CODE, Labelling
-from cityseg_cli.clouds.source import damaged
+from cityseg_cli.clouds.source import Chunk, damaged
 from cityseg_cli.errors import CitysegError
 
 LABEL, CONFIDENCE = "cityseg_label", "cityseg_confidence"
 LEGEND_FORMAT = 1
 UNCLASSIFIED_CODES = (NO_CODE, 0, 1)
 LOW_NOISE, OVERLAP, HIGH_NOISE = 7, 12, 18
-
-Chunk = TypeVar("Chunk", bound=Sized)
 
 
 def legend_text(labelling: Labelling) -> str:
@@ -36,11 +34,13 @@ def parse_legend(path: Path, text: bytes) -> tuple[str, ...]:
         raise damaged(path, "its cityseg legend cannot be read") from error
 
 
-def with_labels(path: Path, chunks: Iterable[Chunk], labelling: Labelling) -> Iterator[tuple[Chunk, Labelling]]:
+def with_labels(
+    path: Path, chunks: Iterable[Chunk], labelling: Labelling, length: Callable[[Any], int] = len
+) -> Iterator[tuple[Chunk, Labelling]]:
     """Each chunk of a file with its own part of the answer."""
     stop = 0
     for chunk in chunks:
-        start, stop = stop, stop + len(chunk)
+        start, stop = stop, stop + length(chunk)
         if stop > len(labelling.labels):
             break
         part = slice(start, stop)

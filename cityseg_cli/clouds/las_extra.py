@@ -1,12 +1,11 @@
 """The descriptors that name the extra bytes at the end of each LAS point (LAS 1.4 R16, section 4.3)."""
 
 import struct
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
+from cityseg_cli.clouds.columns import unique_name
 from cityseg_cli.clouds.las_header import EXTRA_BYTES, MAX_PAYLOAD, LasHeader
 
 DESCRIPTOR = struct.Struct("<2xBB32s124x32s")  # type, options, name, description; between them no-data, range, scale
@@ -39,23 +38,17 @@ def extra_fields(header: LasHeader) -> list[ExtraField]:
         if dtype is None or dtype.itemsize > left:
             break
         stated = raw_name.split(b"\0")[0].decode(errors="replace")
-        name = unique_name(stated, [field.name for field in fields])
+        name = unique_name(stated, [field.name for field in fields], NAME_BYTES)
         if name != stated:
             descriptor = descriptor[:4] + struct.pack("32s", name.encode()) + descriptor[4 + NAME_BYTES :]
         fields.append(ExtraField(name, dtype, descriptor))
         left -= dtype.itemsize
     while left:
         size = min(left, MAX_UNTYPED_BYTES)
-        name = unique_name("undescribed", [field.name for field in fields])
+        name = unique_name("undescribed", [field.name for field in fields], NAME_BYTES)
         fields.append(ExtraField(name, np.dtype(("u1", size)), DESCRIPTOR.pack(0, size, name.encode(), b"")))
         left -= size
     return fields
-
-
-def unique_name(name: str, taken: Iterable[str]) -> str:
-    used = {"", *taken}
-    numbered = (f"{name[: NAME_BYTES - 5] or 'unnamed'}_{number}" for number in count(2))
-    return next(other for other in numbered if other not in used) if name in used else name
 
 
 def _descriptors(header: LasHeader) -> list[bytes]:

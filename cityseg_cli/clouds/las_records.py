@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cityseg_cli.clouds import points
 from cityseg_cli.clouds.las_header import LASZIP, LasHeader
 from cityseg_cli.clouds.source import damaged
+from cityseg_cli.clouds.streams import read_records, wrong_count
 from cityseg_cli.errors import CitysegError
 
 Rows = NDArray[np.uint8]  # (points, bytes per point)
@@ -43,22 +44,26 @@ def check_length(path: Path, header: LasHeader) -> None:
     room = min(starts, default=path.stat().st_size) - int(header.fields["points_start"])
     held, padding = divmod(max(room, 0), header.point_size)
     if held < header.count or (held > header.count and not padding):
-        raise damaged(path, f"its header declares {header.count:,} points, but it holds {held:,}")
+        raise wrong_count(path, header.count, held)
 
 
 def read_rows(path: Path, header: LasHeader) -> Iterator[Rows]:
-    with path.open("rb") as file, _decoding(path):
-        parallel = header.compressed and max(_laz_chunk_sizes(path, file, header)) <= MAX_PARALLEL_CHUNK
-        file.seek(int(header.fields["points_start"]))
+    with path.open("rb") as file:
         if header.compressed:
-            decompressor = lazrs.ParLasZipDecompressor if parallel else lazrs.LasZipDecompressor
-            decompress = decompressor(file, header.payload(LASZIP)).decompress_many
+            yield from _decompressed(path, file, header)
+        else:
+            file.seek(int(header.fields["points_start"]))
+            yield from read_records(path, file, np.dtype((np.uint8, header.point_size)), header.count)
+
+
+def _decompressed(path: Path, file: BinaryIO, header: LasHeader) -> Iterator[Rows]:
+    with _decoding(path):
+        parallel = max(_laz_chunk_sizes(path, file, header)) <= MAX_PARALLEL_CHUNK
+        file.seek(int(header.fields["points_start"]))
+        decoder = (lazrs.ParLasZipDecompressor if parallel else lazrs.LasZipDecompressor)(file, header.payload(LASZIP))
         for start in range(0, header.count, points.CHUNK_POINTS):
             rows = np.empty((min(points.CHUNK_POINTS, header.count - start), header.point_size), np.uint8)
-            if header.compressed:
-                decompress(rows.reshape(-1))
-            elif file.readinto(rows.data) < rows.size:
-                raise damaged(path, "it ends before its last point")
+            decoder.decompress_many(rows.reshape(-1))
             yield rows
 
 

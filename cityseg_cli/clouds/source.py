@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cityseg_cli.clouds.units import Declaration
 from cityseg_cli.errors import CitysegError
@@ -23,10 +23,12 @@ if TYPE_CHECKING:
 
     LabelChunk = tuple[NDArray[np.uint16], NDArray[np.float32]]
 
+Chunk = TypeVar("Chunk")
+
 LAS_SUFFIXES = (".las", ".laz")
 TEXT_SUFFIXES = (".xyz", ".pts", ".csv", ".tsv", ".txt", ".asc")
-PDAL_SUFFIXES = (".e57", ".pcd", ".ptx", ".bpf")
-SUFFIXES = (*LAS_SUFFIXES, ".ply", *TEXT_SUFFIXES, *PDAL_SUFFIXES)
+PDAL_SUFFIXES = (".e57", ".ptx", ".bpf")
+SUFFIXES = (*LAS_SUFFIXES, ".ply", ".pcd", *TEXT_SUFFIXES, *PDAL_SUFFIXES)
 MAX_COORDINATE = 1e12  # past the size of the Earth in millimetres: only no-data markers are larger
 
 
@@ -69,18 +71,22 @@ class Cloud(ABC):
 
     def file_chunks(self) -> Iterator[Points]:
         """All points in file order, in the file's own coordinates."""
+        return self._checked(self._points(), lambda points: points.xyz)
+
+    def _checked(self, chunks: Iterable[Chunk], xyz_of: Callable[[Chunk], NDArray[np.float64]]) -> Iterator[Chunk]:
         count = 0
         with _reading(self.path):
-            for points in self._points():
-                usable = abs(points.xyz) < MAX_COORDINATE
+            for chunk in chunks:
+                xyz = xyz_of(chunk)
+                usable = abs(xyz) < MAX_COORDINATE
                 if not usable.all():
                     row = int(usable.all(axis=1).argmin())
                     raise CitysegError(
-                        f"{self.path}: point {count + row + 1:,} has NaN, infinite or no-data coordinates "
-                        f"{points.xyz[row].tolist()}. Remove such points, or export the file again without them."
+                        f"{self.path}: point {count + row + 1:,} has missing, NaN or infinite coordinates "
+                        f"{xyz[row].tolist()}. Remove such points, or export the file again without them."
                     )
-                count += len(points.xyz)
-                yield points
+                count += len(xyz)
+                yield chunk
         if not count:
             raise no_points(self.path)
 
@@ -138,6 +144,10 @@ def open_cloud(path: Path, options: ReadOptions = ReadOptions()) -> Cloud:
             from cityseg_cli.clouds.ply import PlyCloud
 
             return PlyCloud(path, options)
+        if suffix == ".pcd":
+            from cityseg_cli.clouds.pcd import PcdCloud
+
+            return PcdCloud(path, options)
         if suffix in TEXT_SUFFIXES:
             from cityseg_cli.clouds.text import TextCloud
 

@@ -50,11 +50,14 @@ class Declaration:
     wkt: str | None = None
 
 
-def parse_unit(text: str, option: str) -> Unit:
+def find_unit(text: str) -> Unit | None:
     spelling = "".join(filter(str.isalpha, text.lower()))
-    for unit, spellings in _SPELLINGS.items():
-        if spelling in spellings:
-            return unit
+    return next((unit for unit, spellings in _SPELLINGS.items() if spelling in spellings), None)
+
+
+def parse_unit(text: str, option: str) -> Unit:
+    if unit := find_unit(text):
+        return unit
     raise CitysegError(f"{option} {text}: unknown unit. Use metres, feet, us-feet, cm, mm or (for X and Y) degrees.")
 
 

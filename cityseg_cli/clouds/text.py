@@ -1,0 +1,57 @@
+"""XYZ, CSV and PTS: one point a line."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from cityseg_cli.clouds.converted import ConvertedCloud
+from cityseg_cli.clouds.number_rows import BATCH_LINES, MAX_LINE, parse_rows
+from cityseg_cli.clouds.source import ReadOptions
+from cityseg_cli.clouds.streams import wrong_count
+from cityseg_cli.clouds.text_layout import SAMPLE_LINES, find_layout
+from cityseg_cli.errors import CitysegError
+
+
+class TextCloud(ConvertedCloud):
+    format = "text"
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        with self._open() as file:
+            lines = list(islice(iter(partial(file.readline, MAX_LINE), ""), SAMPLE_LINES))
+        if any(len(line) == MAX_LINE for line in lines):
+            raise CitysegError(f"{path}: a line is longer than {MAX_LINE:,} characters. Put one point on each line.")
+        self._layout = find_layout(path, lines)
+        self.fields = self._layout.dtype.names or ()
+
+    def _open(self) -> TextIO:
+        return self.path.open(encoding="utf-8-sig", errors="replace")
+
+    def _pieces(self) -> Iterator[np.ndarray]:
+        layout = self._layout
+        is_pts = self.path.suffix.lower() == ".pts"
+        first, held = layout.skipped_lines + 1, 0
+        with self._open() as file:
+            titles = list(islice(file, layout.skipped_lines))
+            declared = _take_counts(titles) if is_pts else 0
+            while lines := list(islice(file, BATCH_LINES)):
+                declared += _take_counts(lines) if is_pts else 0
+                table = parse_rows(self.path, lines, layout.dtype, layout.dialect, first)
+                first, held = first + len(lines), held + len(table)
+                yield table
+        if held < declared:
+            raise wrong_count(self.path, declared, held)
+
+
+def _take_counts(lines: list[str]) -> int:
+    """Each scan of a PTS file starts with its number of points. Blank those lines, and return their sum."""
+    total = 0
+    for index, line in enumerate(lines):
+        if len(line) < 20 and line.strip().isdecimal():
+            total += int(line)
+            lines[index] = "\n"
+    return total
