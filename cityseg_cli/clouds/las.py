@@ -32,7 +32,7 @@ class LasCloud(Cloud):
             check_length(path, header)
         if not header.count:
             raise no_points(path)
-        container = "COPC" if header.payloads((b"copc", 1)) else "LAZ" if header.compressed else "LAS"
+        container = "COPC" if header.payloads(las.COPC) else "LAZ" if header.compressed else "LAS"
         self.format = f"{container} 1.{header.minor_version}, point format {header.point_format.id}"
         self._extras: dict[str, tuple[int, np.dtype]] = {}
         offset = header.point_format.size
@@ -59,6 +59,17 @@ class LasCloud(Cloud):
     def legend(self) -> tuple[str, ...] | None:
         parts = self.header.payloads(las.LEGEND)
         return parse_legend(self.path, b"".join(parts)) if parts else None
+
+    def notes(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> tuple[str, ...]:
+        fields = self.header.fields
+        true_bounds = np.allclose(fields["bounds"].T, [high, low], rtol=0, atol=2 * abs(fields["scales"]))
+        lacks_waveforms = fields["encoding"] & las.EXTERNAL_WAVEFORM_BIT and not self._waveform_files()
+        found = {
+            "The bounds in the header are wrong; the output gets the true ones.": not true_bounds,
+            "The external waveform file is missing.": lacks_waveforms,
+            "The output is plain LAZ, without the COPC index.": self.header.payloads(las.COPC),
+        }
+        return tuple(note for note, applies in found.items() if applies)
 
     def _find_class_field(self, wanted: str) -> str:
         scalars = [name for name in self.fields if name not in self._extras or not self._extras[name][1].shape]
@@ -131,13 +142,12 @@ class LasCloud(Cloud):
             header = self._upgraded_header()
             chunks = (upgrade_rows(rows, self.header, header) for rows in chunks)
         write_las(draft, self.path, header, chunks, labelling, compress=destination.suffix.lower() == ".laz")
-        if header.fields["encoding"] & las.EXTERNAL_WAVEFORM_BIT:
-            self._copy_waveforms(destination)
+        for sidecar in self._waveform_files():
+            if not (copy := destination.with_suffix(sidecar.suffix)).exists():
+                with atomic(copy) as sidecar_draft:
+                    shutil.copyfile(sidecar, sidecar_draft)
 
-    def _copy_waveforms(self, destination: Path) -> None:
+    def _waveform_files(self) -> list[Path]:
         """Readers find external waveforms by the file's name."""
-        for suffix in WAVEFORM_SUFFIXES:
-            sidecar, copy = self.path.with_suffix(suffix), destination.with_suffix(suffix)
-            if sidecar.exists() and not copy.exists():
-                with atomic(copy) as draft:
-                    shutil.copyfile(sidecar, draft)
+        suffixes = WAVEFORM_SUFFIXES if self.header.fields["encoding"] & las.EXTERNAL_WAVEFORM_BIT else ()
+        return [sidecar for suffix in suffixes if (sidecar := self.path.with_suffix(suffix)).exists()]

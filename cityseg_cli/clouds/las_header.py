@@ -52,6 +52,7 @@ FIRST_EXTENDED_FORMAT = 6
 
 RecordKind = tuple[bytes, int]
 LASZIP: RecordKind = (b"laszip encoded", 22204)
+COPC: RecordKind = (b"copc", 1)
 EXTRA_BYTES: RecordKind = (b"LASF_Spec", 4)
 WKT: RecordKind = (b"LASF_Projection", 2112)
 LIBLAS_WKT: RecordKind = (b"liblas", 2112)

@@ -22,7 +22,7 @@ OUR_FIELDS = (
     new_field(CONFIDENCE, np.dtype("<f4"), "0 to 1"),
 )
 # These describe the encoding of the points or index their bytes, so they would be false in the copy.
-ENCODING_USERS = (las.LASZIP[0], b"copc", b"entwine")
+ENCODING_USERS = (las.LASZIP[0], las.COPC[0], b"entwine")
 REBUILT_RECORDS = (las.EXTRA_BYTES, las.LEGEND)
 MAX_LEGACY_COUNT = 2**32 - 1
 

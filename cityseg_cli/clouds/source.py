@@ -112,6 +112,10 @@ class Cloud(ABC):
         """The words for label 1, 2, ..., if cityseg wrote this file."""
         return None
 
+    def notes(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> tuple[str, ...]:
+        """Harmless faults of the file, given the true corners of its points."""
+        return ()
+
     def label_chunks(self) -> Iterator[LabelChunk]:
         """The labels and confidences that cityseg wrote, cut at the same points as `chunks`."""
         with _reading(self.path):
