@@ -1,0 +1,41 @@
+"""The `cityseg` command."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from cityseg_cli.commands.console import complain, say
+from cityseg_cli.commands.evaluate import evaluate
+from cityseg_cli.commands.preprocess import preprocess
+from cityseg_cli.commands.segment import segment
+from cityseg_cli.commands.simulate import simulate
+from cityseg_cli.commands.train import train
+from cityseg_cli.errors import CitysegError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (segment, simulate, preprocess, train):
+    app.command()(command)
+app.command("eval")(evaluate)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"cityseg {version('cityseg-cli')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Label city-scale point clouds in your own words."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="cityseg")
+    except (CitysegError, OSError) as error:
+        complain(error)
+        sys.exit(1)

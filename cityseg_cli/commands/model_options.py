@@ -1,0 +1,12 @@
+"""The options of every command that runs the network."""
+
+from typing import Annotated
+
+import typer
+
+Model = Annotated[
+    str,
+    typer.Option("--model", metavar="MODEL", help="A run folder, a weights file, or 'default' for the bundled one."),
+]
+Device = Annotated[str, typer.Option("--device", metavar="DEVICE", help="auto, cpu, cuda or cuda:N.")]
+Votes = Annotated[int, typer.Option(min=1, max=8, help="Average this many turned and shifted passes.")]

@@ -1,0 +1,81 @@
+"""cityseg segment"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cityseg_cli.commands.cloud_options import Crs, Units, ZUnits
+from cityseg_cli.commands.console import each_file, exit_if_failed, out, progress, say
+from cityseg_cli.commands.model_options import Device, Model, Votes
+
+if TYPE_CHECKING:
+    from cityseg_cli.inference.run import Outcome
+
+
+def segment(
+    inputs: Annotated[list[str], typer.Argument(help="Point cloud files, folders or globs.", show_default=False)],
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--labels",
+            "-l",
+            metavar="WORDS",
+            help='What to find: "roof,solar panel". With codes, "roof=6", they also go into the classification.',
+            show_default="the ASPRS classes",
+        ),
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="PATH", help="A file or a folder.", show_default="NAME.cityseg.EXT"),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier outputs.")] = False,
+    reclassify: Annotated[bool, typer.Option("--reclassify", help="Also change points that have a class.")] = False,
+    las14: Annotated[bool, typer.Option("--las14", help="Upgrade to LAS 1.4, which holds codes above 31.")] = False,
+    model: Model = "default",
+    device: Device = "auto",
+    votes: Votes = 1,
+    units: Units = None,
+    z_units: ZUnits = None,
+    crs: Crs = None,
+) -> None:
+    """Label every point, in your own words.
+
+    Example: cityseg segment tile.las --labels "roof,solar panel"
+    """
+    from cityseg_cli.clouds.paths import find_inputs, plan_outputs
+    from cityseg_cli.clouds.source import ReadOptions
+    from cityseg_cli.vocabulary.labels import split_labels
+
+    words = None if labels is None else ",".join(labels)
+    if words is not None:
+        split_labels(words)  # refuse a bad list before torch takes its time to load
+    sources = find_inputs(inputs)
+    is_folder = output is not None and (output.endswith(("/", os.sep)) or any(Path(name).is_dir() for name in inputs))
+    planned = plan_outputs(sources, None if output is None else Path(output), is_folder, overwrite)
+    destinations = dict(zip(sources, planned, strict=True))
+
+    from cityseg_cli.inference.run import FileSegmenter, SegmentOptions
+    from cityseg_cli.reports.tables import label_table
+
+    options = SegmentOptions(words, model, device, votes, reclassify, las14, ReadOptions(units, z_units, crs))
+    segmenter, outcomes = FileSegmenter(options), []
+    sizes = {source: source.stat().st_size for source in sources}
+    with progress("Segmenting", sum(sizes.values())) as advance:
+
+        def work(source: Path) -> None:
+            outcomes.append(segmenter.segment(source, destinations[source], lambda done: advance(done * sizes[source])))
+            say(describe(outcomes[-1]))
+
+        failed = each_file(sources, work)
+    if outcomes:
+        out.print(label_table(segmenter.labels, segmenter.taxonomy, outcomes))
+    exit_if_failed(failed, len(sources))
+
+
+def describe(outcome: Outcome) -> str:
+    skipped = f"; {outcome.skipped:,} noise or withheld points were left unlabelled" if outcome.skipped else ""
+    return f"Wrote {outcome.destination}: {sum(outcome.points):,} points, read in {outcome.units}{skipped}"

@@ -1,0 +1,209 @@
+"""Putting a cloud on the two grids, in memory that does not grow with the file.
+
+Points are first spilled to disk by square buckets. Each bucket is then read back and sampled on its own.
+"""
+
+import hashlib
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from cityseg_cli.clouds.points import NO_CODE, Points
+from cityseg_cli.clouds.source import Cloud
+from cityseg_cli.datasets.store import CENSUS, COLUMN, COLUMNS, FILES, RAW, VOXEL, CloudFacts, PreparedCloud
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import atomic
+from cityseg_cli.geometry.grids import CONTEXT_GRID, LOCAL_GRID, pick_per_key, rank_in_voxel
+from cityseg_cli.vocabulary.schemes import Scheme
+
+SIDE = 4  # columns along a bucket
+BUCKET = SIDE * COLUMN
+MAX_POINTS = 2**32 - 1
+_REACH = 2**30 * BUCKET  # millimetres; anything further from the origin is held there
+
+_POSITION = [("x", "<u2"), ("y", "<u2"), ("z", "<i4")]  # millimetres, x and y from the bucket's corner
+_SPILLED = np.dtype(
+    [*_POSITION, ("intensity", "<f4"), ("code", "<i4"), ("point", "<u4"), ("colour", "<u2", 3), ("returns", "<u2")]
+)
+
+
+class _Spill:
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self.runs: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)  # bucket: (offset, count)
+        self.points = self.coloured = self.deep = 0
+
+    def add(self, points: Points, drop: Collection[int]) -> None:
+        count = len(points.xyz)
+
+        def column(values: Any, shape: Any, kind: Any, absent: int = 0) -> Any:
+            return np.full(shape, absent, kind) if values is None else np.ascontiguousarray(values, kind)
+
+        codes = column(points.codes, count, np.int32, NO_CODE)
+        colour = column(points.colour, (count, 3), np.uint16)
+        number, total = (column(values, count, np.uint8) for values in (points.return_number, points.return_count))
+        intensity = np.nan_to_num(column(points.intensity, count, np.float32))
+        kept = np.flatnonzero(~(np.isin(codes, list(drop)) | column(points.withheld, count, np.bool_)))
+        xyz = np.ascontiguousarray(points.xyz)
+        buckets = _buckets(xyz, kept)
+        order = np.argsort(buckets, kind="stable")
+        records = np.empty(len(kept), _SPILLED)
+        coloured, deep = _pack(records, kept[order], self.points, xyz, colour, intensity, number, total, codes)
+        buckets = buckets[order]
+        edges = np.flatnonzero(np.diff(buckets, prepend=buckets[:1] - 1, append=buckets[-1:] + 1)).tolist()
+        for start, end in zip(edges, edges[1:], strict=False):
+            x, y = divmod(int(buckets[start]) + 2**31, 2**32)
+            self.runs[x, y - 2**31].append((self.file.tell() + start * _SPILLED.itemsize, end - start))
+        self.file.write(records.view(np.uint8).data)
+        self.points, self.coloured, self.deep = self.points + count, self.coloured + coloured, self.deep + deep
+
+    @property
+    def colour_shift(self) -> int:
+        """Colour is 16 bits deep unless all but a few strays fit in 8."""
+        return 8 if self.deep * 1000 > self.coloured else 0
+
+    def buckets(self) -> Iterator[tuple[tuple[int, int], NDArray[Any]]]:
+        for bucket, runs in sorted(self.runs.items()):
+            parts = []
+            for offset, count in runs:
+                self.file.seek(offset)
+                parts.append(self.file.read(count * _SPILLED.itemsize))
+            yield bucket, np.frombuffer(b"".join(parts), _SPILLED)
+
+
+@njit(inline="always")
+def _millimetres(metres: float, limit: int) -> int:
+    return round(min(max(metres * 1000, -limit), limit))
+
+
+@njit(cache=True, nogil=True)
+def _buckets(xyz: NDArray[np.float64], kept: NDArray[np.intp]) -> NDArray[np.int64]:
+    buckets = np.empty(len(kept), np.int64)
+    for row, point in enumerate(kept):
+        x, y = _millimetres(xyz[point, 0], _REACH), _millimetres(xyz[point, 1], _REACH)
+        buckets[row] = (x // BUCKET << 32) + y // BUCKET
+    return buckets
+
+
+@njit(cache=True, nogil=True)
+def _pack(
+    records: Any, order: Any, first: int, xyz: Any, colour: Any, intensity: Any, number: Any, total: Any, codes: Any
+) -> tuple[int, int]:
+    """Fill the records. Returns how many points have a colour, and how many one that does not fit 8 bits."""
+    coloured = deep = 0
+    for row, point in enumerate(order):
+        record = records[row]
+        record.x, record.y = _millimetres(xyz[point, 0], _REACH) % BUCKET, _millimetres(xyz[point, 1], _REACH) % BUCKET
+        record.z = _millimetres(xyz[point, 2], 2**31 - 1)
+        record.intensity, record.code, record.point = intensity[point], codes[point], first + point
+        record.returns = min(number[point], 15) << 4 | min(total[point], 15)
+        for channel in range(3):
+            record.colour[channel] = colour[point, channel]
+        brightest = max(colour[point, 0], colour[point, 1], colour[point, 2])
+        coloured, deep = coloured + (brightest > 0), deep + (brightest > 255)
+    return coloured, deep
+
+
+@njit(cache=True, nogil=True)
+def _keys_and_ranks(records: Any, rows: Any, size: int, lowest: bool) -> Any:
+    """Keys that sort by column first."""
+    keys, ranks = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    for at, row in enumerate(rows):
+        x, y, z = np.int64(records[row].x), np.int64(records[row].y), np.int64(records[row].z)
+        column = x // COLUMN * SIDE + y // COLUMN
+        keys[at] = column << 48 | x // size << 39 | y // size << 30 | z // size + (1 << 29)
+        ranks[at] = rank_in_voxel(x % size, y % size, z % size, size, lowest)
+    return keys, ranks
+
+
+@njit(cache=True, nogil=True)
+def _fill_voxels(voxels: Any, records: Any, rows: Any, counts: Any, shift: int) -> None:
+    for at, row in enumerate(rows):
+        voxel, record = voxels[at], records[row]
+        voxel.x, voxel.y, voxel.z = record.x % COLUMN, record.y % COLUMN, record.z
+        voxel.intensity, voxel.code, voxel.returns = record.intensity, record.code, record.returns
+        voxel.count = min(counts[at], 255)
+        for channel in range(3):
+            voxel.colour[channel] = min(record.colour[channel] >> shift, 255)
+
+
+def _sample(records: NDArray[Any], rows: NDArray[np.int64], size: float, shift: int) -> tuple[Any, Any, Any, Any]:
+    """The voxels, their rows among the records, their columns, and the voxel of each of `rows`."""
+    keys, ranks = _keys_and_ranks(records, rows, round(size * 1000), size == CONTEXT_GRID)
+    chosen, groups = pick_per_key(keys, ranks)
+    voxels = np.empty(len(chosen), VOXEL)
+    _fill_voxels(voxels, records, rows[chosen], np.bincount(groups), shift)
+    return voxels, rows[chosen], keys[chosen] >> 48, groups
+
+
+def _bucket_arrays(
+    bucket: tuple[int, int], records: NDArray[Any], shift: int, written: dict[str, int]
+) -> dict[str, NDArray[Any]]:
+    """What one bucket adds to each file of the store."""
+    local, rows, local_columns, voxel_of = _sample(records, np.arange(len(records)), LOCAL_GRID, shift)
+    context, _, context_columns, _ = _sample(records, rows, CONTEXT_GRID, shift)
+    present = np.flatnonzero(np.bincount(context_columns))
+    columns = np.empty(len(present), COLUMNS)
+    columns["x"], columns["y"] = np.array(bucket)[:, None] * BUCKET + np.array(np.divmod(present, SIDE)) * COLUMN
+    for layer, numbers in (("local", local_columns), ("context", context_columns)):
+        columns[layer] = written[layer] + np.searchsorted(numbers, present[:, None] + [0, 1])
+    pairs, counts = np.unique(local_columns << 32 | local["code"].astype(np.uint32), return_counts=True)
+    census = np.empty(len(pairs), CENSUS)
+    census["column"] = written["columns"] + np.searchsorted(present, pairs >> 32)
+    census["code"], census["count"] = pairs.astype(np.int32), counts
+    raw = np.empty(len(records), RAW)
+    raw["point"], raw["voxel"], raw["code"] = records["point"], written["local"] + voxel_of, records["code"]
+    return {"local": local, "context": context, "columns": columns, "census": census, "raw": raw}
+
+
+def prepare_points(chunks: Iterable[Points], source: str, folder: Path, drop: Collection[int] = ()) -> PreparedCloud:
+    """Write a prepared cloud into a new folder, leaving out withheld points and those with a code in `drop`."""
+    folder.mkdir()
+    with ExitStack() as stack:
+        spill = _Spill(stack.enter_context(tempfile.TemporaryFile(dir=folder)))
+        for points in chunks:
+            spill.add(points, drop)
+            if spill.points > MAX_POINTS:
+                raise CitysegError(f"{source}: more than {MAX_POINTS:,} points in one file. Cut it into tiles.")
+        files = {name: stack.enter_context((folder / f"{name}.bin").open("wb")) for name in FILES}
+        written = dict.fromkeys(FILES, 0)
+        for bucket, records in spill.buckets():
+            for name, array in _bucket_arrays(bucket, records, spill.colour_shift, written).items():
+                files[name].write(array.view(np.uint8).data)
+                written[name] += len(array)
+    facts = CloudFacts(version=1, source=source, points=spill.points, kept=written["raw"], voxels=written["local"])
+    (folder / "cloud.json").write_text(facts.model_dump_json(indent=1), encoding="utf-8")
+    return PreparedCloud(folder, facts)
+
+
+def add_to_store(cloud: Cloud, scheme: Scheme, store: Path) -> PreparedCloud:
+    """Prepare a cloud under its scheme's name. Preparing the same file again replaces it; a namesake does not."""
+    dataset = store / scheme.path.stem
+    kept_scheme = dataset / "scheme.yaml"
+    if kept_scheme.exists() and Scheme.read(kept_scheme).content != scheme.content:
+        raise CitysegError(
+            f"{kept_scheme}: it differs from {scheme.path}, and a dataset has one scheme. "
+            "Make them the same, rename your scheme's file, or use another store."
+        )
+    folder = dataset / f"{cloud.path.stem}-{hashlib.sha256(bytes(cloud.path.resolve())).hexdigest()[:8]}"
+    with atomic(folder) as draft:
+        facts = prepare_points(cloud.chunks(), cloud.path.name, draft, scheme.content.drop).facts
+        if not kept_scheme.exists():
+            shutil.copyfile(scheme.path, kept_scheme)
+    return PreparedCloud(folder, facts)
+
+
+def labelled_share(cloud: PreparedCloud, scheme: Scheme) -> float:
+    """The share of the voxels whose code the scheme lists."""
+    census = cloud.records("census")
+    return float(
+        census["count"][np.isin(census["code"], list(scheme.content.codes))].sum() / max(cloud.facts.voxels, 1)
+    )

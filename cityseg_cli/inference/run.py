@@ -1,0 +1,100 @@
+"""Segmenting files: from a cloud on disk to its labelled copy."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from cityseg_cli.clouds.points import Labelling
+from cityseg_cli.clouds.source import LAS_SUFFIXES, ReadOptions, open_cloud
+from cityseg_cli.datasets.prepare import prepare_points
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.network.checkpoint import Checkpoint
+from cityseg_cli.network.devices import choose_device
+from cityseg_cli.vocabulary.labels import Label, resolve_labels
+from cityseg_cli.vocabulary.schemes import Scheme, asprs_labels
+
+UNCLASSIFIED = 1
+
+
+@dataclass(frozen=True)
+class SegmentOptions:
+    labels: str | Sequence[str] | None = None  # by default the ASPRS classes
+    model: str | Path = "default"
+    device: str = "auto"
+    votes: int = 1
+    reclassify: bool = False
+    las14: bool = False
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    destination: Path
+    units: str  # how the coordinates were read
+    points: list[int]  # for label 0, 1, 2, ...
+    confidence: list[float]  # summed over those points
+    skipped: int  # noise and withheld points, which are among those of label 0
+
+
+class FileSegmenter:
+    """Loads a model and resolves the labels once, for any number of files."""
+
+    def __init__(self, options: SegmentOptions) -> None:
+        self.options, model = options, Checkpoint.load(options.model)
+        self.taxonomy = model.taxonomy
+        if options.labels is None:
+            self.labels = asprs_labels(self.taxonomy)
+        else:
+            self.labels = resolve_labels(options.labels, self.taxonomy)
+        for label in self.labels:
+            if model.stage == 1 and not np.array_equal(self.taxonomy.to_base(label.leaves), label.leaves):
+                bases = ", ".join(node.name for node in self.taxonomy.nodes if node.parent is None)
+                raise CitysegError(
+                    f"{options.model}: after stage 1 a model knows only the base classes, not '{label.words}'. "
+                    f"Train stage 2, or choose --labels among: {bases}."
+                )
+        self.codes = _class_codes(self.labels, options)
+        if options.reclassify and all(code is None for code in self.codes):
+            raise CitysegError('--reclassify needs labels with class codes, as in --labels "roof=6".')
+        self.noise = Scheme.read("asprs").content.drop
+        self.segmenter = Segmenter(model, self.labels, choose_device(options.device), options.votes)
+
+    def segment(self, source: Path, destination: Path, advance: Callable[[float], None] = lambda _: None) -> Outcome:
+        """`advance` is told each further share of the file that is done."""
+        cloud = open_cloud(source, self.options.reading)
+        cloud.check_codes([code for code in self.codes if code is not None], self.options.las14)
+        noise = self.noise if source.suffix.lower() in LAS_SUFFIXES else ()  # other formats' codes are not ASPRS's
+        with tempfile.TemporaryDirectory(prefix="cityseg-", ignore_cleanup_errors=True) as scratch:
+            prepared = prepare_points(cloud.chunks(), str(source), Path(scratch, "cloud"), noise)
+            facts = prepared.facts
+            advance(0.1)
+            by_voxel = self.segmenter.label_voxels(prepared, lambda voxels: advance(0.8 * voxels / facts.voxels))
+            labels, confidence = np.zeros(facts.points, np.uint16), np.zeros(facts.points, np.float32)
+            for raw in prepared.raw_chunks():
+                points, voxels = raw["point"].astype(np.intp), raw["voxel"].astype(np.intp)
+                labels[points], confidence[points] = by_voxel[0][voxels], by_voxel[1][voxels]
+        legend = tuple(label.words for label in self.labels)
+        labelling = Labelling(legend, labels, confidence, self.codes, self.options.reclassify)
+        cloud.write(destination, labelling, self.options.las14)
+        advance(0.1)
+        counts, sums = np.sum(list(_tallies(labelling)), axis=0)
+        return Outcome(
+            destination, cloud.frame.description, counts.astype(int).tolist(), sums.tolist(), facts.points - facts.kept
+        )
+
+
+def _class_codes(labels: Sequence[Label], options: SegmentOptions) -> tuple[int | None, ...]:
+    """Points of no label become unclassified, except that a few labels of the user's never erase the other classes."""
+    coded = any(label.code is not None for label in labels)
+    rest = UNCLASSIFIED if coded and (options.labels is None or not options.reclassify) else None
+    return rest, *(rest if label.code is None else label.code for label in labels)
+
+
+def _tallies(labelling: Labelling, size: int = 1 << 22) -> Iterator[list[np.ndarray]]:
+    for start in range(0, len(labelling.labels), size):
+        labels, confidence = labelling.labels[start : start + size], labelling.confidence[start : start + size]
+        yield [np.bincount(labels, weights, len(labelling.codes)) for weights in (None, confidence)]

@@ -1,0 +1,137 @@
+"""Running the network over a prepared cloud, in overlapping tiles that vote.
+
+Tiles lie on a fixed lattice of the cloud's own coordinates, so a point's label does not depend on the file's extent.
+A square of tiles, a region, shares one encoding of its context.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cityseg_cli.datasets.store import PreparedCloud, Scene, grown
+from cityseg_cli.geometry.grids import LOCAL_GRID
+from cityseg_cli.geometry.heights import heights_above
+from cityseg_cli.network.attention import Context
+from cityseg_cli.network.checkpoint import Checkpoint
+from cityseg_cli.network.inputs import Surroundings, Voxels
+from cityseg_cli.vocabulary.labels import Label, share_leaves
+
+TILE = 96  # metres
+OVERLAP = 6  # metres that a tile reaches into each neighbour
+TILES = 3  # along a region
+REGION = TILES * TILE * 1000  # millimetres
+GPU_VOXELS = 2_000_000  # tiles join a batch until it has this many
+HEAD_ROWS = {"cpu": 8192, "cuda": 1 << 20}  # on a CPU, few enough for their logits to stay in the cache
+
+
+@dataclass(frozen=True)
+class _Tile:
+    voxels: Voxels
+    points: NDArray[np.intp]  # (M,) in the scene
+    voxel_of: NDArray[np.int64]  # (M,)
+    weights: NDArray[np.float32]  # (M,)
+
+
+def _turn(vote: int) -> NDArray[np.float64]:
+    """The eight quarter turns and mirrorings of a square, the first being none."""
+    matrix = np.eye(3)
+    matrix[:2, :2] = np.linalg.matrix_power([[0, -1], [1, 0]], vote) * [1, -1 if vote >= 4 else 1]
+    return matrix
+
+
+def _weights(coordinate: NDArray[np.float32], start: float) -> NDArray[np.float32]:
+    """One in the middle of a tile, falling across the overlap to nothing at its edge."""
+    inside = np.minimum(coordinate - np.float32(start - OVERLAP), np.float32(start + TILE + OVERLAP) - coordinate)
+    return np.square(np.clip(inside / (2 * OVERLAP), 0, 1))
+
+
+class Segmenter:
+    def __init__(self, model: Checkpoint, labels: Sequence[Label], device: torch.device, votes: int = 1) -> None:
+        self.labels, self.device, self.votes = labels, device, votes
+        self.network, self.classes = model.network.to(device).eval(), model.classes.to(device)
+        owners = torch.from_numpy(share_leaves(labels, model.taxonomy))
+        self.membership = torch.nn.functional.one_hot(owners, len(labels) + 1).to(device, torch.float32)
+
+    def label_voxels(
+        self, cloud: PreparedCloud, advance: Callable[[int], None]
+    ) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
+        """Each local voxel's label and confidence. Both are 0 for strays far above or below the rest."""
+        labels, confidence = np.zeros(cloud.facts.voxels, np.uint16), np.zeros(cloud.facts.voxels, np.float32)
+        for x, y in np.unique(np.stack([cloud.columns["x"], cloud.columns["y"]], 1) // REGION, axis=0) * REGION:
+            scene = cloud.scene(
+                grown((x, y, x + REGION, y + REGION), OVERLAP * 1000), self.network.config.context_radius
+            )
+            corner = (x - scene.origin[0]) / 1000, (y - scene.origin[1]) / 1000
+            east, north = (scene.local.xyz[:, axis] - np.float32(corner[axis]) for axis in (0, 1))
+            own = np.flatnonzero((np.minimum(east, north) >= 0) & (np.maximum(east, north) < TILES * TILE))
+            if len(own):
+                votes = self._vote(scene, corner)
+                best, chosen = (part.numpy() for part in votes.max(1))
+                rows = scene.local.rows[own]
+                labels[rows] = self._split_by_height(chosen, scene)[own]
+                confidence[rows] = best[own] / votes.sum(1).numpy()[own]
+            advance(len(own))
+        return labels, confidence
+
+    @torch.inference_mode()
+    def _vote(self, scene: Scene, corner: tuple[float, float]) -> Tensor:
+        """(points, labels + 1) weighted sums of probabilities."""
+        votes = torch.zeros(len(scene.local), self.membership.shape[1])
+        for vote in range(self.votes):
+            local, context = scene.local, scene.context
+            if vote:
+                turn = _turn(vote)
+                shift = (turn.sum(1) < 0) * np.ceil(context.xyz.max(0) + 1) + vote * np.array([1, 3, 1])
+                local, context = local.moved(turn, shift), context.moved(turn, shift)
+            surroundings = Surroundings.of(context, local)
+            encoded = self.network.encode_context(surroundings.context(context).to(self.device), shared=True)
+            batch: list[_Tile] = []
+            for points, weights in self._tiles(scene, corner):
+                voxels, _, voxel_of = surroundings.voxelise(local.take(points), LOCAL_GRID)
+                batch.append(_Tile(voxels, points, voxel_of, weights))
+                if self.device.type == "cpu" or sum(len(tile.voxels.keys) for tile in batch) >= GPU_VOXELS:
+                    self._add(votes, batch, encoded)
+                    batch = []
+            if batch:
+                self._add(votes, batch, encoded)
+        return votes
+
+    @staticmethod
+    def _tiles(scene: Scene, corner: tuple[float, float]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
+        """The points and weights of each tile that has points of its own."""
+        east, north = (
+            [_weights(scene.local.xyz[:, axis], corner[axis] + step * TILE) for step in range(TILES)] for axis in (0, 1)
+        )
+        for across, along in product(east, north):
+            points = np.flatnonzero((across > 0) & (along > 0))
+            across, along = across[points], along[points]
+            if np.minimum(across, along).max(initial=0) > 0.24:  # 0.25 is the weight on the lattice's line
+                yield points, across * along
+
+    def _add(self, votes: Tensor, batch: list[_Tile], context: Context) -> None:
+        head = self.network.head
+        features = self.network(Voxels.pack([tile.voxels for tile in batch]).to(self.device), context)
+        parts = features.split(HEAD_ROWS[self.device.type])
+        shares = torch.cat(
+            [head.logits(head.cosines(part, self.classes)).softmax(1) @ self.membership for part in parts]
+        )
+        for tile, share in zip(batch, shares.cpu().split([len(tile.voxels.keys) for tile in batch]), strict=True):
+            weighted = share.index_select(0, torch.from_numpy(tile.voxel_of)) * torch.from_numpy(tile.weights)[:, None]
+            votes.index_add_(0, torch.from_numpy(tile.points), weighted)
+
+    def _split_by_height(self, chosen: NDArray[np.int64], scene: Scene) -> NDArray[np.int64]:
+        """Hand points over to the labels that start at a height. The first label is then the ground."""
+        tiers = [(number, label) for number, label in enumerate(self.labels, start=1) if label.above is not None]
+        if not tiers:
+            return chosen
+        xyz, result = scene.local.xyz, chosen.copy()
+        heights = heights_above(xyz[chosen == 1] if (chosen == 1).any() else xyz, xyz)
+        for number, tier in tiers:
+            lowest = 1 + [np.array_equal(label.leaves, tier.leaves) for label in self.labels].index(True)
+            result[(chosen == lowest) & (heights >= tier.above)] = number
+        return result

@@ -1,0 +1,159 @@
+"""The network's operations, with gradients, each sent to the fastest kernel that its device has."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cityseg_cli.kernels import cpu, reference
+
+
+def _array(tensor: Tensor) -> NDArray[Any]:
+    return tensor.detach().contiguous().numpy()
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    table: Tensor  # (N, 27) int32: the voxel at each offset of a 3x3x3 cube, x slowest and z fastest, or -1
+
+    @cached_property
+    def pairs(self) -> tuple[cpu.Starts, cpu.Indices]:
+        return cpu.list_pairs(_array(self.table))
+
+
+@dataclass(frozen=True)
+class Runs:
+    """How sorted voxels fall into the voxels of the next coarser level."""
+
+    parents: Tensor  # (N,) int64
+    starts: Tensor  # (coarse voxels + 1,) int64
+
+
+def child_neighbours(*arguments: Tensor) -> Tensor:
+    if arguments[0].is_cpu:
+        return torch.from_numpy(cpu.child_neighbours(*map(_array, arguments)))
+    return reference.child_neighbours(*arguments)
+
+
+class NumbaConvolution(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, neighbours: Neighbours, base: Tensor) -> Tensor:
+        context.save_for_backward(x, weight)
+        context.neighbours = neighbours
+        out = base.clone(memory_format=torch.contiguous_format)
+        cpu.convolve(_array(x), _array(weight), *neighbours.pairs, _array(out))
+        return out
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, Tensor]:
+        x, weight = context.saved_tensors
+        pairs, upstream = context.neighbours.pairs, _array(gradient)
+        to_x = x.new_zeros(x.shape)
+        cpu.convolve(upstream, _array(_mirrored(weight)), *pairs, _array(to_x))
+        to_weight = weight.new_zeros(cpu.SHARES if len(x) > 16_384 else 2, *weight.shape)
+        cpu.weight_gradient(_array(x), upstream, *pairs, _array(to_weight))
+        return to_x, to_weight.sum(0), None, gradient
+
+
+class TritonConvolution(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, table: Tensor) -> Tensor:
+        from cityseg_cli.kernels import gpu
+
+        x, weight = x.contiguous(), weight.to(x.dtype).contiguous()
+        context.save_for_backward(x, weight, table)
+        return gpu.convolve(x, weight, table)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        from cityseg_cli.kernels import gpu
+
+        x, weight, table = context.saved_tensors
+        gradient = gradient.contiguous()
+        return gpu.convolve(gradient, _mirrored(weight), table), gpu.weight_gradient(x, gradient, table), None
+
+
+def _mirrored(weight: Tensor) -> Tensor:
+    """The weights whose convolution is the input's gradient: being neighbours is mutual, so it needs no scatter."""
+    return weight.flip(0).transpose(1, 2).contiguous()
+
+
+@cache
+def _has_triton() -> bool:
+    return find_spec("triton") is not None
+
+
+def add_convolution(base: Tensor, x: Tensor, weight: Tensor, neighbours: Neighbours) -> Tensor:
+    """`base` (N, outputs) plus the submanifold convolution of `x` (N, inputs) with `weight` (27, inputs, outputs)."""
+    if x.is_cpu:
+        return NumbaConvolution.apply(x.float(), weight, neighbours, base.float())
+    if x.is_cuda and _has_triton():
+        x = x.to(torch.get_autocast_dtype("cuda")) if torch.is_autocast_enabled("cuda") else x
+        return base + TritonConvolution.apply(x, weight, neighbours.table)
+    return base + reference.convolve(x, weight, neighbours.table)
+
+
+class _NormRelu(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(x, gain, bias)
+        out = x.new_empty(x.shape)
+        cpu.norm_relu(_array(x), _array(gain), _array(bias), _array(out))
+        return out
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        to_x, sums = gradient.new_empty(gradient.shape), gradient.new_zeros(cpu.SHARES, 2, gradient.shape[1])
+        cpu.norm_relu_gradient(*map(_array, (*context.saved_tensors, gradient, to_x, sums)))
+        return to_x, *sums.sum(0)
+
+
+def norm_relu(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    """Scale each voxel's features to unit root mean square, apply the gain and bias, and clip at zero."""
+    return _NormRelu.apply(x.float(), gain, bias) if x.is_cpu else reference.norm_relu(x, gain, bias)
+
+
+def _pool(x: Tensor, runs: Runs, maximum: bool) -> Tensor:
+    out = x.new_empty(len(runs.starts) - 1, x.shape[1])
+    cpu.pool(_array(x), _array(runs.starts), maximum, _array(out))
+    return out
+
+
+class _MaxPool(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, runs: Runs) -> Tensor:
+        out = _pool(x, runs, maximum=True)
+        context.save_for_backward(x, out, runs.parents)
+        return out
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        x, out, parents = context.saved_tensors
+        to_x = x.new_empty(x.shape)
+        cpu.max_pool_gradient(*map(_array, (x, out, parents, gradient, to_x)))
+        return to_x, None
+
+
+def max_pool(x: Tensor, runs: Runs) -> Tensor:
+    return _MaxPool.apply(x.float(), runs) if x.is_cpu else reference.max_pool(x, runs.parents, len(runs.starts) - 1)
+
+
+class _Unpool(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, runs: Runs) -> Tensor:
+        context.runs = runs
+        return x.index_select(0, runs.parents)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return _pool(gradient, context.runs, maximum=False), None
+
+
+def unpool(x: Tensor, runs: Runs) -> Tensor:
+    """Give each voxel its parent's features."""
+    return _Unpool.apply(x.float(), runs) if x.is_cpu else x.index_select(0, runs.parents)

@@ -1,0 +1,114 @@
+"""Serialized patch attention, and the local-global cross-attention of the paper's equations 3 and 4."""
+
+import math
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cityseg_cli.geometry.curves import Curve
+from cityseg_cli.geometry.pyramid import Level
+from cityseg_cli.network.config import NetworkConfig
+
+
+@cache
+def has_bf16(device_type: str) -> bool:
+    """Whether the hardware computes in bf16. Emulating it is slower than float32."""
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device_type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def bf16(device: torch.device, wanted: bool = True) -> AbstractContextManager[None]:
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bf16(device.type))
+
+
+def rotate(x: Tensor, centres: Tensor, size: float) -> Tensor:
+    """Rotary positions for `x` (N, ..., head width): products of rotated vectors depend on relative position only.
+
+    Pairs of channels take turns among z, x and y, at wavelengths from 4 to 64 voxels of `size` metres.
+    """
+    pairs = torch.arange(x.shape[-1] // 2, device=x.device)
+    wavelengths = 4 * size * 16 ** (pairs // 3 / ((len(pairs) - 1) // 3))
+    angles = (centres[:, (pairs + 2) % 3] * (2 * math.pi / wavelengths)).view(len(x), *[1] * (x.ndim - 2), -1)
+    cos, sin, (a, b) = angles.cos().to(x.dtype), angles.sin().to(x.dtype), x.chunk(2, -1)
+    return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
+
+
+def _rows(x: Tensor, members: Tensor) -> Tensor:
+    """(N, heads, head width) as (rows, heads, size, head width)."""
+    return x.index_select(0, members.flatten()).unflatten(0, members.shape).transpose(1, 2)
+
+
+def _voxels(rows: Tensor, places: Tensor) -> Tensor:
+    return rows.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, places)
+
+
+def _feed_forward(width: int, ratio: int) -> nn.Module:
+    return nn.Sequential(
+        nn.LayerNorm(width), nn.Linear(width, width * ratio), nn.GELU(), nn.Linear(width * ratio, width)
+    )
+
+
+class PatchAttention(nn.Module):
+    """Attention among the voxels of each stretch of a curve, then an MLP."""
+
+    def __init__(self, width: int, curve: Curve, config: NetworkConfig) -> None:
+        super().__init__()
+        self.curve, self.patch, self.head_width = curve, config.patch, config.head_width
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Linear(width, width)
+        self.mlp = _feed_forward(width, config.mlp_ratio)
+
+    def forward(self, x: Tensor, level: Level) -> Tensor:
+        patches = level.patches(self.curve, self.patch)
+        with bf16(x.device):
+            projected = self.project(x).view(len(x), 3, -1, self.head_width)
+            query, key = rotate(projected[:, :2], level.centres, level.size).unbind(1)
+            rows = (_rows(part, patches.members) for part in (query, key, projected[:, 2]))
+            attended = functional.scaled_dot_product_attention(*rows, patches.filled[:, None, None])
+            x = x + self.merge(_voxels(attended, patches.places))
+            return x + self.mlp(x)
+
+
+@dataclass(frozen=True)
+class Context:
+    """The global branch's output, in the same metric frame as the local voxels that attend to it."""
+
+    features: Tensor  # (N, width)
+    centres: Tensor  # (N, 3) metres
+    samples: Tensor  # (N,) the local sample that each belongs to
+    shared: bool = False  # all of it serves every sample
+
+
+class ContextAttention(nn.Module):
+    """Each local voxel attends to the context within a radius, so the answer does not depend on a tile's extent."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        width, context_width = config.encoder.widths[-1], config.context.widths[-1]
+        self.radius, self.head_width = config.context_radius, config.head_width
+        self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
+        self.key_value = nn.Linear(context_width, 2 * width)
+        self.mlp = _feed_forward(width, config.mlp_ratio)
+
+    def forward(self, x: Tensor, level: Level, context: Context) -> Tensor:
+        queries = level.patches("z", len(x))  # one row for each sample
+        here = level.centres[queries.members, :2]
+        low, high = here.amin(1, keepdim=True) - self.radius, here.amax(1, keepdim=True) + self.radius
+        near = ((context.centres[:, :2] > low) & (context.centres[:, :2] < high)).all(2)
+        if not context.shared:
+            near &= context.samples == torch.arange(len(here), device=x.device)[:, None]
+        members = (~near).byte().argsort(dim=1, stable=True)[:, : int(near.sum(1).max())]
+        there = context.centres[members, :2].masked_fill(~near.gather(1, members)[..., None], math.inf)
+        reach = sum((here[:, :, None, axis] - there[:, None, :, axis]).square_() for axis in (0, 1)) / self.radius**2
+        fade = (1 - reach).clamp_(min=0).log_().mul_(2)  # weights fall smoothly to nothing at the radius
+        with bf16(x.device):
+            query = rotate(self.query(x).view(len(x), -1, self.head_width), level.centres, level.size)
+            key, value = self.key_value(context.features).view(len(context.features), 2, -1, self.head_width).unbind(1)
+            rows = _rows(query, queries.members), _rows(rotate(key, context.centres, level.size), members)
+            attended = functional.scaled_dot_product_attention(*rows, _rows(value, members), fade[:, None])
+            return self.mlp(_voxels(attended, queries.places))

@@ -1,0 +1,94 @@
+"""The point encoder and decoder: one implementation, shaped by the config."""
+
+from typing import get_args
+
+import torch
+from torch import Tensor, nn
+
+from cityseg_cli.geometry.curves import Curve
+from cityseg_cli.geometry.pyramid import Level
+from cityseg_cli.kernels.operations import add_convolution, max_pool, norm_relu, unpool
+from cityseg_cli.network.attention import PatchAttention
+from cityseg_cli.network.config import Levels, NetworkConfig
+from cityseg_cli.network.inputs import FEATURES
+
+CURVES: tuple[Curve, ...] = get_args(Curve)
+
+
+class Activation(nn.Module):
+    """Normalises each voxel alone, so that a label never depends on what else is in the batch."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gain, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return norm_relu(x, self.gain, self.bias)
+
+
+class Convolution(nn.Module):
+    """A residual 3x3x3 submanifold convolution."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.activation = Activation(width)
+        self.weight = nn.Parameter(torch.randn(27 * width, width) * (27 * width) ** -0.5)
+
+    def forward(self, x: Tensor, level: Level) -> Tensor:
+        return add_convolution(x, self.activation(x), self.weight.unflatten(0, (27, -1)), level.neighbours)
+
+
+class Stage(nn.Module):
+    """One level's blocks: convolutions and attentions by turns, for as long as each lasts."""
+
+    def __init__(self, levels: Levels, index: int, config: NetworkConfig) -> None:
+        super().__init__()
+        width, convolutions, attentions = levels.widths[index], levels.convolutions[index], levels.attentions[index]
+        self.blocks = nn.ModuleList()
+        for turn in range(max(convolutions, attentions)):
+            if turn < convolutions:
+                self.blocks.append(Convolution(width))
+            if turn < attentions:
+                curve = CURVES[(sum(levels.attentions[:index]) + turn) % len(CURVES)]
+                self.blocks.append(PatchAttention(width, curve, config))
+        self.activation = Activation(width)
+
+    def forward(self, x: Tensor, level: Level) -> Tensor:
+        for block in self.blocks:
+            x = block(x, level)
+        return self.activation(x)
+
+
+class Encoder(nn.Module):
+    def __init__(self, levels: Levels, config: NetworkConfig) -> None:
+        super().__init__()
+        inputs = (FEATURES, *levels.widths[:-1])
+        self.entries = nn.ModuleList(nn.Linear(*sizes) for sizes in zip(inputs, levels.widths, strict=True))
+        self.stages = nn.ModuleList(Stage(levels, index, config) for index in range(len(levels.widths)))
+
+    def forward(self, x: Tensor, pyramid: list[Level]) -> list[Tensor]:
+        """Every level's features, finest first."""
+        outputs, runs = [], None
+        for entry, stage, level in zip(self.entries, self.stages, pyramid, strict=True):
+            x = stage(entry(x) if runs is None else max_pool(entry(x), runs), level)
+            outputs.append(x)
+            runs = level.runs
+        return outputs
+
+
+class Decoder(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        widths, skipped = config.decoder.widths, config.encoder.widths
+        coarser = (*widths[1:], 2 * skipped[-1])  # the bottleneck has the context's answer joined to it
+        self.entries = nn.ModuleList(nn.Linear(*sizes) for sizes in zip(coarser, widths, strict=True))
+        self.skips = nn.ModuleList(nn.Linear(*sizes, bias=False) for sizes in zip(skipped[:-1], widths, strict=True))
+        self.stages = nn.ModuleList(Stage(config.decoder, index, config) for index in range(len(widths)))
+
+    def forward(self, x: Tensor, skipped: list[Tensor], pyramid: list[Level]) -> Tensor:
+        for index in reversed(range(len(self.stages))):
+            level = pyramid[index]
+            assert level.runs is not None
+            x = self.skips[index](skipped[index]).add_(unpool(self.entries[index](x), level.runs))
+            x = self.stages[index](x, level)
+        return x

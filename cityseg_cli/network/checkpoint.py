@@ -1,0 +1,100 @@
+"""A model as one self-contained safetensors file."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from cityseg_cli.documents import Settings, validate
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import BUNDLED_MODEL, atomic
+from cityseg_cli.network.config import NetworkConfig
+from cityseg_cli.network.point_network import PointNetwork
+from cityseg_cli.vocabulary.taxonomy import Node, Taxonomy
+from cityseg_cli.vocabulary.text import Embedding
+
+FORMAT_VERSION = 1
+
+
+class _Description(Settings):
+    version: int
+    stage: Literal[0, 1, 2]
+    network: NetworkConfig
+    taxonomy: tuple[Node, ...]
+    phrases: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    network: PointNetwork
+    taxonomy: Taxonomy
+    stage: int  # the last that it was trained in, or 0
+    classes: Tensor  # (nodes, TEXT_WIDTH) the graph encoder's output, so that known words need neither it nor CLIP
+    graph: dict[str, Tensor]  # the graph encoder's weights
+    phrases: dict[str, Embedding]  # CLIP's own embeddings of the taxonomy's names and synonyms
+    text_mean: Tensor  # (TEXT_WIDTH,) subtracted from those, since raw ones all point much the same way
+
+    def save(self, path: Path) -> None:
+        """Weights are stored as float16."""
+        tensors = {
+            **{f"network.{name}": value for name, value in self.network.state_dict().items()},
+            **{f"graph.{name}": value for name, value in self.graph.items()},
+            "classes": self.classes,
+            "phrases": torch.stack([torch.from_numpy(embedding) for embedding in self.phrases.values()]),
+            "text_mean": self.text_mean,
+        }
+        description = {
+            "version": FORMAT_VERSION,
+            "stage": self.stage,
+            "network": self.network.config.model_dump(),
+            "taxonomy": [asdict(node) for node in self.taxonomy.nodes],
+            "phrases": list(self.phrases),
+        }
+        halved = {name: value.detach().to("cpu", torch.float16).contiguous() for name, value in tensors.items()}
+        with atomic(path) as draft:
+            draft.write_bytes(save(halved, {"cityseg": json.dumps(description)}))
+
+    @staticmethod
+    def load(model: str | Path = "default") -> Checkpoint:
+        """`model` is "default" for the bundled one, a weights file, or a run folder for its latest stage."""
+        path = _find(model)
+        try:
+            with safe_open(path, "pt") as file:
+                content = json.loads((file.metadata() or {})["cityseg"])
+                tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
+            if content["version"] != FORMAT_VERSION:
+                raise CitysegError(f"{path}: a model of format {content['version']} is too new. Upgrade cityseg.")
+            description = validate(content, _Description, path)
+
+            def part(prefix: str) -> dict[str, Tensor]:
+                return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+
+            network = PointNetwork(description.network)
+            network.load_state_dict(part("network."))
+            phrases = dict(zip(description.phrases, tensors["phrases"].half().numpy(), strict=True))
+            taxonomy, classes, mean = Taxonomy(description.taxonomy), tensors["classes"], tensors["text_mean"]
+        except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+            raise CitysegError(
+                f"{path}: not a cityseg model, or a damaged one. Give one from `cityseg train`."
+            ) from error
+        return Checkpoint(network, taxonomy, description.stage, classes, part("graph."), phrases, mean)
+
+
+def stage_file(run: Path, stage: int) -> Path:
+    return run / f"stage{stage}.safetensors"
+
+
+def _find(model: str | Path) -> Path:
+    if model == "default":
+        return BUNDLED_MODEL
+    for path in (Path(model), stage_file(Path(model), 2), stage_file(Path(model), 1)):
+        if path.is_file():
+            return path
+    raise CitysegError(f"{model}: no model here. Give a weights file, or a folder that `cityseg train` wrote.")

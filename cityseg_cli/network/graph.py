@@ -1,0 +1,41 @@
+"""The graph encoder of the paper's equation 5. Importing this module loads torch-geometric."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch_geometric.nn import SAGEConv
+
+from cityseg_cli.vocabulary.taxonomy import Taxonomy
+from cityseg_cli.vocabulary.text import TEXT_WIDTH
+
+HIDDEN = 128
+
+
+class _Exchange(nn.Module):
+    """A node hears its parent and its children through different weights, which tells it its place in the tree."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.from_parent = SAGEConv(inputs, HIDDEN)
+        self.from_children = SAGEConv(inputs, HIDDEN, root_weight=False, bias=False)
+
+    def forward(self, x: Tensor, downward: Tensor) -> Tensor:
+        return functional.gelu(self.from_parent(x, downward) + self.from_children(x, downward.flip(0)))
+
+
+class GraphEncoder(nn.Module):
+    """A residual that starts at zero, so that training begins from CLIP's own geometry."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList([_Exchange(TEXT_WIDTH), _Exchange(HIDDEN)])
+        self.residual = nn.Parameter(torch.zeros(HIDDEN, TEXT_WIDTH))
+
+    def forward(self, texts: Tensor, taxonomy: Taxonomy) -> Tensor:
+        """Unit text vectors (classes, TEXT_WIDTH) to unit hierarchical ones."""
+        edges = [(node.parent, index) for index, node in enumerate(taxonomy.nodes) if node.parent is not None]
+        downward = torch.tensor(edges, dtype=torch.long, device=texts.device).view(-1, 2).T
+        x = texts * TEXT_WIDTH**0.5
+        for layer in self.layers:
+            x = layer(x, downward)
+        return functional.normalize(texts + x @ self.residual * TEXT_WIDTH**-0.5, dim=1)

@@ -1,0 +1,31 @@
+"""The cosine head of the paper's equation 6."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cityseg_cli.network.backbone import Activation
+from cityseg_cli.vocabulary.text import TEXT_WIDTH
+
+
+class CosineHead(nn.Module):
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.embed = nn.Sequential(nn.Linear(inputs, width), Activation(width))
+        self.projection = nn.Parameter(torch.randn(width, TEXT_WIDTH) * TEXT_WIDTH**-0.5)
+        self.log_temperature = nn.Parameter(torch.tensor(math.log(0.07)))
+
+    def cosines(self, x: Tensor, texts: Tensor) -> Tensor:
+        """(N, classes) between each point's embedding and each unit text vector.
+
+        The embedding, `hidden @ projection`, is never formed: the projection is folded into the texts, and the
+        embedding's length comes from the projection's Gram matrix.
+        """
+        hidden = self.embed(x.float())
+        squares = (hidden @ (self.projection @ self.projection.T) * hidden).sum(1, keepdim=True)
+        return functional.linear(hidden * (squares + 1e-8).rsqrt(), texts @ self.projection.T)
+
+    def logits(self, cosines: Tensor) -> Tensor:
+        return cosines * (-self.log_temperature).exp()

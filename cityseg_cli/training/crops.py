@@ -1,0 +1,149 @@
+"""Drawing class-balanced crops from several datasets, and packing them into batches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cityseg_cli.datasets.store import COLUMN, Dataset, PreparedCloud, grown
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.geometry.grids import LOCAL_GRID
+from cityseg_cli.network.inputs import Surroundings, Voxels
+from cityseg_cli.training.augmentation import augment, thin
+from cityseg_cli.training.config import Crops
+from cityseg_cli.vocabulary.taxonomy import Leaves, Taxonomy
+
+SPARSEST = 0.25  # points per square metre that a crop may be thinned to
+AREA_COST = 4.0  # the coarse levels cost as much as this many more voxels per square metre, however sparse the survey
+RAREST = 1e-3  # no class is weighted as if it had less than this share of its dataset
+
+
+@dataclass(frozen=True)
+class Batch:
+    local: Voxels
+    context: Voxels
+    rows: Tensor  # (M,) the local voxels that the loss looks at, with repeats
+    targets: Tensor  # (M,) each one's set of leaves, as a row of `CropSource.targets`
+
+    @staticmethod
+    def pack(crops: Sequence[Batch]) -> Batch:
+        starts = np.cumsum([0, *(len(crop.local.keys) for crop in crops)]).tolist()
+        return Batch(
+            Voxels.pack([crop.local for crop in crops]),
+            Voxels.pack([crop.context for crop in crops]),
+            torch.cat([crop.rows + start for crop, start in zip(crops, starts, strict=False)]),
+            torch.cat([crop.targets for crop in crops]),
+        )
+
+    def to(self, device: torch.device) -> Batch:
+        return Batch(self.local.to(device), self.context.to(device), self.rows.to(device), self.targets.to(device))
+
+
+def _draw(cumulative: NDArray[np.float64], fractions: Any) -> Any:
+    return np.searchsorted(cumulative, fractions * cumulative[-1], side="right")
+
+
+class _Sites:
+    """Where one dataset has each of its targets."""
+
+    def __init__(self, dataset: Dataset, targets: dict[int, int]) -> None:
+        self.clouds = dataset.clouds
+        self.codes = np.array([*sorted(targets), np.iinfo(np.int64).max])
+        self.code_targets = np.array([*(targets[code] for code in sorted(targets)), -1])
+        censuses = [cloud.records("census") for cloud in self.clouds]
+        census, cloud = np.concatenate(censuses), np.repeat(np.arange(len(censuses)), [*map(len, censuses)])
+        target = self.targets_of(census["code"])
+        labelled = target >= 0
+        self.cloud, self.column, target = cloud[labelled], census["column"][labelled], target[labelled]
+        counts = census["count"][labelled]
+        totals = np.bincount(target, counts, max(targets.values(), default=0) + 1)
+        self.voxels = int(totals.sum())
+        # The last weight, zero, is for unlabelled voxels.
+        self.weights = np.append(np.maximum(totals / max(self.voxels, 1), RAREST) ** -0.5, 0)
+        roots = np.sqrt(counts)
+        self.by_place = np.cumsum(roots)
+        self.by_class = np.cumsum(roots / np.bincount(target, roots)[target] * totals[target] ** 0.25)
+
+    def targets_of(self, codes: NDArray[np.int32]) -> NDArray[np.int64]:
+        at = np.searchsorted(self.codes, codes)
+        return np.where(self.codes[at] == codes, self.code_targets[at], -1)
+
+    def draw(self, balanced: bool, random: Generator) -> tuple[PreparedCloud, Any]:
+        site = _draw(self.by_class if balanced else self.by_place, random.random())
+        cloud = self.clouds[self.cloud[site]]
+        return cloud, cloud.columns[self.column[site]]
+
+
+class CropSource(torch.utils.data.Dataset[Batch]):
+    """The batch for each step, which depends only on the seed and the step."""
+
+    def __init__(
+        self, datasets: Sequence[Dataset], taxonomy: Taxonomy, stage: int, config: Crops, radius: float, seed: int
+    ) -> None:
+        self.config, self.radius, self.seed = config, radius, (seed, stage)
+        numbers: dict[tuple[bool, ...], int] = {}
+        self.sites = []
+        for dataset in datasets:
+            targets = {}
+            for code, label in dataset.scheme.labels(taxonomy).items():
+                leaves = taxonomy.to_base(label.leaves) if stage == 1 else label.leaves
+                if not leaves.all():
+                    targets[code] = numbers.setdefault(tuple(leaves), len(numbers))
+            self.sites.append(_Sites(dataset, targets))
+            if not self.sites[-1].voxels:
+                raise CitysegError(
+                    f"{dataset.scheme.path}: no point of this dataset has a code that the scheme lists. "
+                    "Prepare labelled clouds with the right --dataset, or leave this folder out."
+                )
+        self.targets: Leaves = np.array(list(numbers))
+        self.shares = np.cumsum(self._shares([dataset.name for dataset in datasets]))
+
+    def _shares(self, names: list[str]) -> list[float]:
+        given = self.config.datasets
+        if not given:
+            return [sites.voxels**0.5 for sites in self.sites]
+        if set(given) != set(names) or not sum(given.values()):
+            raise CitysegError(
+                f"The config's crops.datasets must give a share to each prepared dataset and no other: {', '.join(names)}."
+            )
+        return [given[name] / names.count(name) for name in names]
+
+    def __getitem__(self, step: int) -> Batch:
+        random = np.random.default_rng((*self.seed, step))
+        crops: list[Batch] = []
+        start = random.random()
+        while len(crops) < self.config.batch:  # evenly spaced draws give every batch the same mix of datasets
+            sites = self.sites[_draw(self.shares, (start + len(crops)) / self.config.batch)]
+            if crop := self._crop(sites, random):
+                crops.append(crop)
+        return Batch.pack(crops)
+
+    def _crop(self, sites: _Sites, random: Generator) -> Batch | None:
+        cloud, column = sites.draw(random.random() < self.config.balanced, random)
+        x, y = (int(column[axis] + random.integers(COLUMN)) for axis in "xy")
+        near = cloud.columns_in(grown((x, y, x, y), COLUMN))["local"]
+        density = float(np.quantile(near[:, 1] - near[:, 0], 0.6)) / (COLUMN / 1000) ** 2
+        share = 1.0
+        if random.random() < self.config.augmentation.thin and density > SPARSEST:
+            share = (SPARSEST / density) ** random.random()
+        half = round(500 * (self.config.voxels / (density * share + AREA_COST)) ** 0.5)
+        scene = cloud.scene(grown((x, y, x, y), half), self.radius)
+        if not len(scene.local):
+            return None
+        local, context = thin(scene.local, scene.context, share, random) if share < 1 else (scene.local, scene.context)
+        local, context = augment(local, context, self.config.augmentation, random)
+        surroundings = Surroundings.of(context, local)
+        voxels, chosen, _ = surroundings.voxelise(local, LOCAL_GRID)
+        targets = sites.targets_of(local.codes[chosen])
+        weights, count = np.cumsum(sites.weights[targets]), self.config.loss_points
+        if not weights[-1]:
+            return None
+        rows = _draw(weights, (np.arange(count) + random.random()) / count)
+        return Batch(voxels, surroundings.context(context), torch.from_numpy(rows), torch.from_numpy(targets[rows]))
