@@ -1,0 +1,160 @@
+"""Drone photogrammetry: what cameras see, melted into one surface with holes in it."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from cityseg_cli.clouds.points import Points
+from cityseg_cli.simulator.camera import develop, illuminate
+from cityseg_cli.simulator.dice import Dice
+from cityseg_cli.simulator.material import is_any
+from cityseg_cli.simulator.rays import MISS, Floats, Indices, Rays, first_hits, footprint, lean_towards
+from cityseg_cli.simulator.scene import World
+from cityseg_cli.simulator.surface import Surface, blotches, describe
+
+_THIN = ("wire", "pole", "street light", "traffic light", "sign", "fence", "pylon", "crane", "bike", "guardrail")
+_OPEN_WATER = ("river", "lake", "sea")
+
+
+def draw_density(dice: Dice) -> float:
+    return dice.spread(*dice.pick({(25, 60): 8.5, (8, 25): 1.2, (1.5, 8): 0.3}))
+
+
+def reconstruct(world: World, dice: Dice, density: float) -> Points:
+    rng = dice.arrays()
+    opacity = _matchable(world, dice)
+    surface = _photograph(world, dice, opacity, density)
+    colour = illuminate(world, surface, opacity, dice)
+    xyz = surface.xyz + surface.relief
+
+    radius = max(dice.spread(0.18, 0.5), 0.9 / math.sqrt(density))
+    smooth = _local_means(np.hstack([xyz, colour]), radius)
+    xyz += (smooth[:, :3] - xyz) * dice.uniform(0.7, 1)
+    colour += (smooth[:, 3:] - colour) * min(dice.uniform(0.03, 0.2) / radius, 0.8)
+
+    water, pool = is_any(surface.codes, _OPEN_WATER), is_any(surface.codes, ["swimming pool"])
+    steepness = 1 - abs(surface.normal[:, 2])
+    wobble = (
+        dice.spread(0.006, 0.04) * (1 + 2 * steepness) + dice.spread(0.02, 0.5) * water + dice.spread(0.02, 0.2) * pool
+    )
+    error = wobble * blotches(xyz, 2.5, rng) + (dice.spread(0.003, 0.025) + 0.2 * wobble) * rng.standard_normal(
+        len(xyz), np.float32
+    )
+    xyz += surface.normal * error[:, None]
+    # Through clear water, matching finds the floor of a pool.
+    xyz[pool, 2] -= dice.pick({0.0: 1, 0.7: 1}) * dice.random()
+
+    # Matching fails first on water, on walls, and where a picture is black or burnt out.
+    brightness = colour.sum(1) / 3
+    doubt = blotches(xyz, dice.spread(2, 8), rng) + 0.9 * ((brightness > 225) | (brightness < 28))
+    doubt += (
+        dice.uniform(0, 4.5) * water
+        + dice.uniform(0, 1.5) * pool
+        + dice.pick({0: 4, 1.5: 3, 3.2: 2}) * (steepness > 0.75)
+    )
+    keep = np.flatnonzero(doubt < dice.uniform(2.3, 4.5))
+    return Points(xyz[keep].astype(np.float64), develop(colour[keep], xyz[keep], dice), codes=surface.codes[keep])
+
+
+def _matchable(world: World, dice: Dice) -> Floats:
+    """Opacity as image matching has it: thin things mostly vanish, glass and leafy crowns are solid."""
+    opacity, kinds = world.of_shapes("opacity", 1), world.of_shapes("kind", 0)
+    opacity[is_any(kinds, ["greenhouse", "palm tree", "hedge", "crop"])] = 1
+    opacity[is_any(kinds, _THIN) & (opacity < 1)] *= dice.uniform(0.2, 1.5)
+    opacity[is_any(kinds, ["wire"])] *= dice.pick({0.0: 4, 0.3: 1})
+    foliage = world.of_shapes("opacity", 1)[len(world.faces) :]
+    opacity[len(world.faces) :] = np.where(foliage > 0.3, dice.spread(6, 40), foliage * dice.spread(1, 8))
+    return opacity
+
+
+def _photograph(world: World, dice: Dice, opacity: Floats, density: float) -> Surface:
+    """One view straight down, and four oblique ones that add the steep surfaces which it misses."""
+    rng = dice.arrays()
+    corners = world.faces
+    normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+    level = abs(normals[:, 2]) / (np.linalg.norm(normals, axis=1) + 1e-9)
+    # The last entry is for rays that miss.
+    wanted = np.concatenate([np.where(level < 0.75, 1 - level, 0), np.full(len(world.blobs), 0.3), [0]]).astype(
+        np.float32
+    )
+    heading, tilt = dice.angle(), dice.uniform(22, 45)
+    obliques = [lean_towards(heading + i * math.pi / 2, tilt) for i in range(4) if dice.chance(0.9)]
+    views = []
+    for lean in [(0.0, 0.0), *obliques]:
+        oblique = any(lean)
+        rays = _pixels(world, lean, min(density, 36) * 0.8 if oblique else density, rng)
+        z, shape = first_hits(world, rays, opacity, rng)
+        seen = np.flatnonzero(rng.random(len(z), np.float32) < wanted[shape] if oblique else shape != MISS)
+        xyz = rays.at(seen, z[seen])
+        inside = (np.minimum(xyz[:, 0], xyz[:, 1]) >= 0) & (np.maximum(xyz[:, 0], xyz[:, 1]) < world.size)
+        views.append((xyz[inside], shape[seen][inside], np.tile(rays.skyward, (inside.sum(), 1))))
+    xyz, shape, skyward = (np.concatenate(column) for column in zip(*views, strict=True))
+    return describe(world, xyz, shape, skyward, dice.uniform(0.1, 0.28))
+
+
+def _pixels(world: World, lean: tuple[float, float], density: float, rng: np.random.Generator) -> Rays:
+    low, high = footprint(world, lean)
+    step = 1 / math.sqrt(density)
+    u, v = np.meshgrid(*(np.arange(low[i], high[i], step, np.float32) for i in range(2)))
+    jitter = rng.random((2, u.size), np.float32) * (0.8 * step)
+    return Rays(u.ravel() + jitter[0], v.ravel() + jitter[1], lean)
+
+
+def _local_means(values: Floats, radius: float) -> Floats:
+    """Each row's mean over its neighbours in the first three columns, by way of a sparse grid of that spacing."""
+    cells = (values[:, :3] - values[:, :3].min(0, initial=0)) / np.float32(radius)
+    nodes, count = _corner_nodes(cells)
+    return _splat_and_gather(values, cells, nodes, count)
+
+
+@njit(cache=True)
+def _corner_nodes(cells: Floats) -> tuple[Indices, int]:
+    """Number the grid nodes at the eight corners around each point. Each column of the grid is a linked list."""
+    side = 2
+    for i in range(len(cells)):
+        side = max(side, int(cells[i, 0]) + 2, int(cells[i, 1]) + 2)
+    heads = np.full(side * side, -1, np.int32)
+    links = np.empty((8 * len(cells), 2), np.int32)  # a node's level, and the next node of its column
+    nodes = np.empty((len(cells), 8), np.int32)
+    count = 0
+    for i in range(len(cells)):
+        for corner in range(8):
+            column = (int(cells[i, 1]) + (corner >> 2)) * side + int(cells[i, 0]) + (corner >> 1 & 1)
+            level, node = int(cells[i, 2]) + (corner & 1), heads[column]
+            while node >= 0 and links[node, 0] != level:
+                node = links[node, 1]
+            if node < 0:
+                links[count, 0], links[count, 1] = level, heads[column]
+                node = heads[column] = count
+                count += 1
+            nodes[i, corner] = node
+    return nodes, count
+
+
+@njit(cache=True, fastmath=True)
+def _splat_and_gather(values: Floats, cells: Floats, nodes: Indices, count: int) -> Floats:
+    width = values.shape[1]
+    sums = np.zeros((count, width + 1), np.float32)
+    means = np.zeros_like(values)
+    for gathering in range(2):
+        for i in range(len(values)):
+            x, y, z = cells[i, 0] - int(cells[i, 0]), cells[i, 1] - int(cells[i, 1]), cells[i, 2] - int(cells[i, 2])
+            total = 0.0
+            for corner in range(8):
+                node = nodes[i, corner]
+                weight = np.float32(
+                    (y if corner & 4 else 1 - y) * (x if corner & 2 else 1 - x) * (z if corner & 1 else 1 - z)
+                )
+                if gathering:
+                    total += weight * sums[node, width]
+                    for c in range(width):
+                        means[i, c] += weight * sums[node, c]
+                else:
+                    sums[node, width] += weight
+                    for c in range(width):
+                        sums[node, c] += weight * values[i, c]
+            if gathering:
+                for c in range(width):
+                    means[i, c] /= total
+    return means

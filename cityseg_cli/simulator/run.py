@@ -1,0 +1,114 @@
+"""Simulated tiles, in memory and on disk."""
+
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import fields, replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import laspy
+import numpy as np
+
+from cityseg_cli.clouds.points import Points
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import atomic
+from cityseg_cli.simulator import lidar, photogrammetry
+from cityseg_cli.simulator.dice import Dice
+from cityseg_cli.simulator.material import NOISE_CODE
+from cityseg_cli.simulator.options import Sensor, SimulationOptions
+from cityseg_cli.simulator.places import build_world
+from cityseg_cli.simulator.textures import load_photos
+
+_DEFAULTS = SimulationOptions()
+
+
+def simulate_tile(seed: int, index: int, options: SimulationOptions = _DEFAULTS) -> Points:
+    """One tile, from 0 to `options.size` in x and y, with its truth in `codes`.
+
+    The scene depends on the seed, the index, the size, the place and the textures, but not on the sensor.
+    """
+    world = build_world(Dice(f"scene {seed} {index}"), options.size, options.place, load_photos(options.textures))
+    dice = Dice(f"sensor {seed} {index}")
+    drawn = dice.choice([Sensor.LIDAR, Sensor.PHOTOGRAMMETRY])
+    if (drawn if options.sensor == Sensor.MIXED else options.sensor) == Sensor.LIDAR:
+        with_colour = dice.chance(0.6) or options.colour
+        points = lidar.scan(world, dice, options.density or lidar.draw_density(dice), with_colour)
+    else:
+        points = photogrammetry.reconstruct(world, dice, options.density or photogrammetry.draw_density(dice))
+    points = _bent(points, options.size, Dice(f"bend {seed} {index}"))
+    return _with_strays(points, dice) if dice.chance(0.3) else points
+
+
+def simulate(
+    output: Path,
+    tiles: int,
+    seed: int = 0,
+    options: SimulationOptions = _DEFAULTS,
+    workers: int = 1,
+    overwrite: bool = False,
+    progress: Callable[[Path], None] | None = None,
+) -> list[Path]:
+    """Write one LAZ file for each tile into the folder `output`, and tell `progress` of each as it is done."""
+    if tiles < 1 or workers < 1:
+        raise CitysegError(f"Cannot simulate {tiles} tiles with {workers} workers. Ask for at least one of each.")
+    paths = [output / f"town-{seed}-{index:05}.laz" for index in range(tiles)]
+    if not overwrite and (taken := next((path for path in paths if path.exists()), None)):
+        raise CitysegError(f"{taken} already exists. Pass --overwrite to replace it, or choose another --seed.")
+    for path in _each(partial(_write_tile, seed, options), paths, min(workers, tiles)):
+        if progress:
+            progress(path)
+    return paths
+
+
+def _each(job: Callable[[int, Path], Path], paths: list[Path], workers: int) -> Iterator[Path]:
+    if workers == 1:
+        yield from map(job, range(len(paths)), paths)
+        return
+    # A forked child would inherit the locks of the progress bar's and the compressor's threads.
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        yield from pool.map(job, range(len(paths)), paths)
+
+
+def _write_tile(seed: int, options: SimulationOptions, index: int, path: Path) -> Path:
+    points = simulate_tile(seed, index, options)
+    header = laspy.LasHeader(version="1.4", point_format=6 if points.colour is None else 7)
+    header.scales, header.offsets = np.full(3, 0.001), np.zeros(3)
+    header.generating_software = "cityseg simulate"
+    las = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(len(points.xyz), header=header))
+    las.x, las.y, las.z = points.xyz.T
+    las.classification = points.codes
+    if points.colour is not None:
+        las.red, las.green, las.blue = points.colour.T
+    if points.intensity is not None:
+        las.intensity = points.intensity.astype(np.uint16)
+        las.return_number, las.number_of_returns = points.return_number, points.return_count
+    try:
+        with atomic(path) as draft, draft.open("wb") as stream:
+            las.write(stream, do_compress=True)
+    except OSError as error:
+        raise CitysegError(f"Cannot write {path}: {error.strerror}. Choose a writable folder with -o.") from error
+    return path
+
+
+def _bent(points: Points, size: float, dice: Dice) -> Points:
+    """Warp the plan gently, so that streets curve and corners are not all square. The tile's edges stay put."""
+    xyz = points.xyz.copy()
+    np.clip(xyz[:, :2], 0, size, out=xyz[:, :2])
+    phase = (xyz[:, :2] * (math.pi / size)).astype(np.float32)
+    reach = size * dice.pick({0.0: 1, 0.035: 2}) * dice.random()
+    for axis in range(2):
+        xyz[:, axis] += reach * np.sin(phase[:, axis]) * np.sin(dice.uniform(1, 3) * phase[:, 1 - axis] + dice.angle())
+    return replace(points, xyz=xyz)
+
+
+def _with_strays(points: Points, dice: Dice) -> Points:
+    """Add a few false points below the ground and in the air."""
+    rng, count = dice.arrays(), len(points.xyz)
+    sources = rng.choice(count, min(dice.randint(1, 30), count // 500), replace=False)
+    columns = {field.name: getattr(points, field.name) for field in fields(points)}
+    grown = {name: np.concatenate([column, column[sources]]) for name, column in columns.items() if column is not None}
+    grown["xyz"][count:, 2] += rng.choice([-0.3, 1], len(sources)) * rng.uniform(5, 60, len(sources))
+    grown["codes"][count:] = NOISE_CODE
+    return Points(**grown)
