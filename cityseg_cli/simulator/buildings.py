@@ -15,6 +15,8 @@ HOUSE_ROOFS = {"gable": 5, "hip": 4, "shed": 0.8, "mansard": 0.4, "gambrel": 0.3
 TOWN_ROOFS = {"gable": 6, "hip": 1.5, "mansard": 1.5, "shed": 0.6}
 HALL_ROOFS = {"gable": 5, "ridges": 2, "barrel": 1.3, "sawtooth": 1, "shed": 1, "hip": 0.7}
 
+_FOUNDATION = Material("gravel", colours.STEEL)  # hidden ground on which nothing is planted
+
 Profile = list[tuple[float, float]]  # metres from the front, and above the eaves
 
 
@@ -101,9 +103,13 @@ def wing(scene: Scene, plot: Plot, z: float, height: float, style: Design) -> No
     """Walls up to the eaves, and a roof whose ridge runs along the plot's width."""
     dice, eaves = scene.dice, z + height
     scene.terrain.paint(plot.inset(-dice.pick({0.0: 1, 0.7: 1})), Material("paved yard", draw(dice, colours.CONCRETES)))
-    lowest = min(scene.terrain.height(*corner) for corner in plot.corners())
+    scene.terrain.paint(plot.inset(0.3), _FOUNDATION)
+    lowest, *_, highest = sorted(scene.terrain.height(*corner) for corner in plot.corners())
+    if style.shape == "flat" and height < 7 and highest - lowest > 2.5 and dice.chance(0.4):
+        eaves = highest  # dug into the hill, so that the roof is level with it
+    eaves = max(eaves, highest)
     scene.loft(plot.corners(), min(z, lowest) - FOOTING, plot.corners(), eaves, style.walls)
-    _openings(scene, plot, z, height, style)
+    _openings(scene, plot, z, eaves - z, style)
     roofing, with_panels = style.roofing, style.with_panels and dice.chance(0.85)
     if with_panels and scene.photos.roofs and plot.shortest > 9 and dice.chance(0.25):
         roofing = roofing._replace(photo=dice.choice(scene.photos.roofs), line_kind="rooftop solar panel", line=(0, 0))
@@ -150,7 +156,7 @@ def _flat_roof(scene: Scene, plot: Plot, eaves: float, roofing: Material, style:
         scene.sheet(deck, eaves, roofing)
     else:
         scene.box(plot.inset(-style.overhang), eaves - 0.25, eaves, _plain(style.walls), roofing)
-    if deck.shortest > 24 and dice.chance(0.06):
+    if deck.shortest > 24 and dice.chance(0.09):
         rooftops.parking_deck(scene, deck, eaves)
     elif roofing.photo < 0:
         rooftops.dress_flat(scene, deck.inset(0.2), eaves, roofing, _plain(style.walls), with_panels)
@@ -201,9 +207,23 @@ def _hipped_roof(scene: Scene, plot: Plot, eaves: float, roofing: Material, styl
     upper, top = lower.inset(run), eaves + run * gradient
     for (a, b), (d, c) in zip(lower.edges(), upper.edges(), strict=True):
         scene.quad((*a, eaves), (*b, eaves), (*c, top), (*d, top), roofing)
-    scene.sheet(upper, top, finishes.flat_roofing(scene.dice, scene.region) if upper.depth > 1 else roofing)
+    deck = finishes.flat_roofing(scene.dice, scene.region) if upper.depth > 1 else roofing
+    scene.sheet(upper, top, deck)
+    rooftops.dress_flat(scene, upper, top, deck, _plain(style.walls), style.with_panels)
     # The largest useful rectangle inside each trapezium.
     return [Slope(lower.turned(side).band(0, run * 0.75).inset(run * 0.65, 0), eaves, gradient) for side in range(4)]
+
+
+def church(scene: Scene, plot: Plot) -> None:
+    """A nave between lower aisles, and a tower with a spire or a low cap."""
+    dice, z, height = scene.dice, scene.ground(plot), scene.dice.uniform(8, 20)
+    style = replace(design(scene, {"gable": 1}, 0), gradient=dice.uniform(0.5, 1.5), with_panels=False, balconies=False)
+    wing(scene, plot.inset(0, plot.depth * 0.2), z, height, style)
+    for side in (plot, plot.turned(2)):
+        wing(scene, side.band(0, plot.depth * 0.2).inset(2, 0), z, height * 0.55, replace(style, shape="shed"))
+    tower, top = plot.part(3 - plot.width / 2, 0, 7, 7), z + height * dice.uniform(1.7, 2.6)
+    scene.box(tower, z - FOOTING, top, _plain(style.walls))
+    scene.box(tower, top, top + dice.spread(2, 20), style.roofing, upper=tower.inset(tower.width))
 
 
 def outbuilding(scene: Scene, plot: Plot) -> None:

@@ -4,13 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.simulator.dice import Dice
-from cityseg_cli.simulator.material import is_any
+from cityseg_cli.simulator.material import FOLIAGE, is_any
 from cityseg_cli.simulator.rays import Floats, Rays, first_hits, lean_towards
 from cityseg_cli.simulator.scene import World
 from cityseg_cli.simulator.surface import Surface, blotches
 
 _GAMMA = 2.2
-_FOLIAGE = ("broadleaf tree", "conifer", "palm tree", "shrub", "hedge", "crop")
 
 
 def illuminate(world: World, surface: Surface, opacity: Floats, dice: Dice) -> Floats:
@@ -22,7 +21,7 @@ def illuminate(world: World, surface: Surface, opacity: Floats, dice: Dice) -> F
     lit = first_hits(world, rays, opacity, rng)[0] < z + 0.05
     facing = np.maximum(surface.normal @ rays.skyward, 0)
     # Leaves point every way, so a crown is shaded more evenly than its outline suggests.
-    facing = np.where(is_any(surface.codes, _FOLIAGE), 0.3 + 0.6 * facing, facing)
+    facing = np.where(is_any(surface.codes, FOLIAGE), 0.3 + 0.6 * facing, facing)
     overcast = dice.chance(0.25)
     skylight = dice.uniform(0.6, 0.95) if overcast else dice.spread(0.07, 0.4)
     blue = 0 if overcast else dice.uniform(0, 0.35)
@@ -41,7 +40,7 @@ def develop(colour: Floats, xyz: Floats, dice: Dice) -> NDArray[np.uint16]:
     rng = dice.arrays()
     colour = colour * (1 + dice.uniform(0, 0.04) * blotches(xyz, 60, rng))[:, None] / np.float32(255)
     warmth, green = dice.gauss(0, 0.04), dice.gauss(0, 0.015)
-    balance = np.array([1 + warmth, 1 + green, 1 - warmth]) * dice.spread(0.8, 1.22)
+    balance = np.array([1 + warmth, 1 + green, 1 - warmth]) * dice.spread(0.82, 1.28)
     saturation = dice.spread(0.62, 1.35)
     matrix = (saturation * np.eye(3) + (1 - saturation) * np.array([[0.3], [0.55], [0.15]])) * balance
     colour = np.maximum(colour @ matrix.astype(np.float32), 1e-3) ** np.float32(dice.spread(0.85, 1.22))

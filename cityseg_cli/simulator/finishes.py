@@ -63,7 +63,7 @@ def soil(dice: Dice, region: Region, kind: str = "bare soil") -> Material:
         reflectance=dice.uniform(0.3, 0.5),
     )
     earth = stained(dice, earth, 0.6, dice.pick({1.0: 3, 8.0: 1}))
-    if kind != "sand" and dice.chance(0.45):
+    if kind not in ("sand", "dirt road") and dice.chance(0.45):
         return earth._replace(
             patch_kind="grass",
             patch_colour=vary(dice, region.grass),
@@ -80,7 +80,7 @@ def open_ground(dice: Dice, region: Region, wild: bool = True) -> Material:
 def paving(dice: Dice, region: Region, kind: str) -> Material:
     """Asphalt, concrete or pavers. What is driven on is mostly asphalt."""
     driven = kind in ("road", "parking lot", "bridge", "rooftop parking")
-    make = dice.pick({"asphalt": 7 if driven else 0.6, "concrete": 2, "pavers": 0.9})
+    make = dice.pick({"asphalt": 9 if driven else 0.5, "concrete": 2, "pavers": 0.8})
     if make == "asphalt":
         colour = vary(dice, region.asphalt) if dice.chance(0.7) else draw(dice, colours.ASPHALTS)
     else:
@@ -90,8 +90,9 @@ def paving(dice: Dice, region: Region, kind: str) -> Material:
     surface = stained(dice, surface, 0.25 + 0.5 * region.wear, dice.spread(3, 40) if kind == "road" else 1)
     if dice.chance(0.15 * region.wear + 0.15 * region.dryness):
         surface = surface._replace(patch_colour=mix(colour, region.soil, 0.6), patch_softness=1.5)
-    if make == "concrete":
-        return jointed(dice, surface, (dice.uniform(1.5, 6), dice.uniform(1.5, 5)), 0.06)
+    if make == "concrete" or (make == "pavers" and not driven):
+        slab = dice.uniform(2.5, 6) if driven else dice.spread(0.6, 4)
+        return jointed(dice, surface._replace(mottle=surface.mottle * 0.6), (slab, slab * dice.uniform(0.7, 1)), 0.06)
     return surface._replace(cell=(dice.spread(5, 40), dice.spread(2.5, 12)), cell_tint=0.09 * dice.random() ** 2)
 
 

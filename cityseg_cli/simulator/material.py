@@ -13,6 +13,8 @@ from cityseg_cli.files import TAXONOMIES
 Colour = tuple[float, float, float]  # sRGB, 0 to 255, as photographed level in full sun
 NOISE_CODE = 7
 NO_PHOTO = -1
+FOLIAGE = ("broadleaf tree", "conifer", "palm tree", "shrub", "hedge", "crop")
+OPEN_WATER = ("river", "lake", "sea")
 
 
 class Material(NamedTuple):
@@ -62,6 +64,6 @@ def tabulate(materials: Iterable[Material]) -> NDArray[np.void]:
         m._replace(kind=code[m.kind], patch_kind=code[m.patch_kind or m.kind], line_kind=code[m.line_kind or m.kind])  # type: ignore[arg-type]
         for m in materials
     ]
-    fields = zip(Material._fields, Material("", (0, 0, 0)), strict=True)
+    fields = Material("", (0, 0, 0))._asdict().items()
     dtype = [(name, "i4" if isinstance(value, str | int) else "f4", np.shape(value)) for name, value in fields]
     return np.array([tuple(row) for row in rows], dtype)

@@ -1,20 +1,22 @@
 """Drone photogrammetry: what cameras see, melted into one surface with holes in it."""
 
 import math
+from dataclasses import fields
 
 import numpy as np
 from numba import njit
+from scipy import ndimage
 
 from cityseg_cli.clouds.points import Points
 from cityseg_cli.simulator.camera import develop, illuminate
 from cityseg_cli.simulator.dice import Dice
-from cityseg_cli.simulator.material import is_any
+from cityseg_cli.simulator.material import FOLIAGE, OPEN_WATER, codes, is_any
 from cityseg_cli.simulator.rays import MISS, Floats, Indices, Rays, first_hits, footprint, lean_towards
 from cityseg_cli.simulator.scene import World
 from cityseg_cli.simulator.surface import Surface, blotches, describe
 
 _THIN = ("wire", "pole", "street light", "traffic light", "sign", "fence", "pylon", "crane", "bike", "guardrail")
-_OPEN_WATER = ("river", "lake", "sea")
+_ON_BUILDINGS = ("roof", "rooftop solar panel", "rooftop parking", "skylight", "balcony")
 
 
 def draw_density(dice: Dice) -> float:
@@ -24,24 +26,31 @@ def draw_density(dice: Dice) -> float:
 def reconstruct(world: World, dice: Dice, density: float) -> Points:
     rng = dice.arrays()
     opacity = _matchable(world, dice)
-    surface = _photograph(world, dice, opacity, density)
+    draped = dice.chance(0.22)
+    surface = _photograph(world, dice, opacity, density, with_obliques=not draped)
+    if draped:
+        surface = _with_curtains(surface, density, dice)
     colour = illuminate(world, surface, opacity, dice)
     xyz = surface.xyz + surface.relief
 
-    radius = max(dice.spread(0.18, 0.5), 0.9 / math.sqrt(density))
+    radius = max(dice.spread(0.18, 0.65), 0.9 / math.sqrt(density))
     smooth = _local_means(np.hstack([xyz, colour]), radius)
     xyz += (smooth[:, :3] - xyz) * dice.uniform(0.7, 1)
     colour += (smooth[:, 3:] - colour) * min(dice.uniform(0.03, 0.2) / radius, 0.8)
 
-    water, pool = is_any(surface.codes, _OPEN_WATER), is_any(surface.codes, ["swimming pool"])
+    water, pool = is_any(surface.codes, OPEN_WATER), is_any(surface.codes, ["swimming pool"])
     steepness = 1 - abs(surface.normal[:, 2])
     wobble = (
-        dice.spread(0.006, 0.04) * (1 + 2 * steepness) + dice.spread(0.02, 0.5) * water + dice.spread(0.02, 0.2) * pool
+        dice.spread(0.006, 0.06) * (1 + 2 * steepness) + dice.spread(0.02, 0.5) * water + dice.spread(0.02, 0.2) * pool
     )
     error = wobble * blotches(xyz, 2.5, rng) + (dice.spread(0.003, 0.025) + 0.2 * wobble) * rng.standard_normal(
         len(xyz), np.float32
     )
     xyz += surface.normal * error[:, None]
+    if dice.chance(0.25):
+        # Depth maps that were fused without agreeing leave a thick surface, in layers.
+        layer = rng.integers(-1, 2, len(xyz)) * blotches(xyz, 6, rng) + 0.5 * rng.standard_normal(len(xyz))
+        xyz[:, 2] += dice.spread(0.03, 0.35) * layer
     # Through clear water, matching finds the floor of a pool.
     xyz[pool, 2] -= dice.pick({0.0: 1, 0.7: 1}) * dice.random()
 
@@ -68,22 +77,24 @@ def _matchable(world: World, dice: Dice) -> Floats:
     return opacity
 
 
-def _photograph(world: World, dice: Dice, opacity: Floats, density: float) -> Surface:
+def _photograph(world: World, dice: Dice, opacity: Floats, density: float, with_obliques: bool) -> Surface:
     """One view straight down, and four oblique ones that add the steep surfaces which it misses."""
     rng = dice.arrays()
     corners = world.faces
     normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
     level = abs(normals[:, 2]) / (np.linalg.norm(normals, axis=1) + 1e-9)
     # The last entry is for rays that miss.
-    wanted = np.concatenate([np.where(level < 0.75, 1 - level, 0), np.full(len(world.blobs), 0.3), [0]]).astype(
+    wanted = np.concatenate([np.where(level < 0.75, 1 - level, 0), np.full(len(world.blobs), 0.2), [0]]).astype(
         np.float32
     )
     heading, tilt = dice.angle(), dice.uniform(22, 45)
-    obliques = [lean_towards(heading + i * math.pi / 2, tilt) for i in range(4) if dice.chance(0.9)]
+    obliques = [lean_towards(heading + i * math.pi / 2, tilt) for i in range(4) if with_obliques and dice.chance(0.92)]
+    # A view leaning by `tilt` puts tan(tilt) times its density on a wall.
+    oblique_density = min(0.8 * density / math.tan(math.radians(tilt)), 55)
     views = []
     for lean in [(0.0, 0.0), *obliques]:
         oblique = any(lean)
-        rays = _pixels(world, lean, min(density, 36) * 0.8 if oblique else density, rng)
+        rays = _pixels(world, lean, oblique_density if oblique else density, rng)
         z, shape = first_hits(world, rays, opacity, rng)
         seen = np.flatnonzero(rng.random(len(z), np.float32) < wanted[shape] if oblique else shape != MISS)
         xyz = rays.at(seen, z[seen])
@@ -93,10 +104,37 @@ def _photograph(world: World, dice: Dice, opacity: Floats, density: float) -> Su
     return describe(world, xyz, shape, skyward, dice.uniform(0.1, 0.28))
 
 
+def _with_curtains(surface: Surface, density: float, dice: Dice) -> Surface:
+    """Close every step with a vertical smear of its upper edge, as a mesh made from nadir pictures alone does."""
+    rng, step = dice.arrays(), max(0.15, 1 / math.sqrt(density))
+    column, row = (surface.xyz[:, :2] / step).astype(np.intp).T
+    lowest = np.full((column.max(initial=0) + 1, row.max(initial=0) + 1), np.inf, np.float32)
+    np.minimum.at(lowest, (column, row), surface.xyz[:, 2])
+    drop = surface.xyz[:, 2] - ndimage.minimum_filter(lowest, 3)[column, row]
+    hanging = (drop > 3 * step) & ~is_any(surface.codes, _THIN)
+    hanging &= ~is_any(surface.codes, FOLIAGE) | (blotches(surface.xyz, 8, rng) < dice.uniform(-1, 2))
+    edge = np.repeat(np.arange(len(drop)), (0.7 * drop / step + rng.random(len(drop))).astype(np.intp) * hanging)
+    xyz, fall = surface.xyz[edge], drop[edge] * rng.random(len(edge), np.float32)
+    xyz[:, 2] -= fall
+    heading = rng.uniform(0, math.tau, len(edge))
+    walls = is_any(surface.codes[edge], _ON_BUILDINGS) & (drop[edge] > 1.8) & (fall > 0.25)
+    curtains = Surface(
+        xyz=xyz,
+        normal=np.stack([np.cos(heading), np.sin(heading), np.zeros(len(edge))], 1).astype(np.float32),
+        albedo=surface.albedo[edge],
+        relief=surface.relief[edge],
+        codes=np.where(walls, np.int32(codes()["facade"]), surface.codes[edge]),
+        material=surface.material[edge],
+    )
+    return Surface(
+        *(np.concatenate([getattr(part, field.name) for part in (surface, curtains)]) for field in fields(Surface))
+    )
+
+
 def _pixels(world: World, lean: tuple[float, float], density: float, rng: np.random.Generator) -> Rays:
     low, high = footprint(world, lean)
     step = 1 / math.sqrt(density)
-    u, v = np.meshgrid(*(np.arange(low[i], high[i], step, np.float32) for i in range(2)))
+    u, v = np.meshgrid(*(np.arange(low[i], high[i], step, dtype=np.float32) for i in range(2)))
     jitter = rng.random((2, u.size), np.float32) * (0.8 * step)
     return Rays(u.ravel() + jitter[0], v.ravel() + jitter[1], lean)
 

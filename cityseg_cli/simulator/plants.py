@@ -33,14 +33,14 @@ def _broadleaf(scene: Scene, at: XY, height: float) -> None:
     dice, kind = scene.dice, "broadleaf tree"
     bare = scene.region.leaf_off and dice.chance(0.85)
     colour = (
-        draw(dice, colours.TWIGS) if bare else draw(dice, colours.AUTUMN) if dice.chance(0.05) else leaf_colour(scene)
+        draw(dice, colours.TWIGS) if bare else draw(dice, colours.AUTUMN) if dice.chance(0.025) else leaf_colour(scene)
     )
     leaves = foliage(
         scene, kind, colour, dice.uniform(0.08, 0.28), dice.spread(0.05, 0.25) if bare else dice.spread(0.4, 1.8)
     )
     bark = Material(kind, draw(dice, colours.TWIGS))
     radius = min(height * dice.pick({0.18: 1, 0.33: 5, 0.5: 3}) * dice.uniform(0.8, 1.2), 10)
-    half = height * dice.uniform(0.25, 0.45)
+    half = height * dice.uniform(0.26, 0.5)
     middle = scene.post(at, height - half, 0.1 + height * 0.02, bark)
     scene.blob((*at, middle), radius * 0.68, half * 0.75, leaves)
     for lobe in range(dice.randint(6, 12) + int(radius * 3.5)):

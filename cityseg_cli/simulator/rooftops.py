@@ -66,6 +66,7 @@ def dress_flat(scene: Scene, deck: Plot, z: float, roofing: Material, walls: Mat
     dice, taken = scene.dice, []
     if deck.shortest < 3:
         return
+    _repairs(scene, deck, z, roofing)
     if deck.shortest > 6:
         for _ in range(dice.count(min(0.5 + deck.area / 900, 2.5))):
             hut = scene.somewhere(
@@ -103,6 +104,19 @@ def dress_flat(scene: Scene, deck: Plot, z: float, roofing: Material, walls: Mat
             scene.drum(unit.part(0, 0, unit.depth, unit.depth), z, top, casing, 0.2)
         else:
             scene.box(unit, z, top, casing, casing._replace(colour=mix(colour, colours.DARK, 0.4 * dice.random())))
+
+
+def _repairs(scene: Scene, deck: Plot, z: float, roofing: Material) -> None:
+    """Patches, walkways and upstands. Dark ones are the shape of an array without being one."""
+    dice = scene.dice
+    other = finishes.flat_roofing(dice, scene.region)
+    other = other._replace(colour=mix(roofing.colour, other.colour, dice.uniform(0.3, 1)), patch_cover=0)
+    for i in range(dice.pick({0: 4, 2: 3, 6: 2})):
+        patch = scene.somewhere(deck, dice.spread(0.6, deck.width), dice.spread(0.6, deck.depth * 0.6))
+        scene.sheet(patch, z + 0.01 + 0.003 * i, other)
+    if dice.chance(0.25):
+        for bay in deck.turned(dice.randrange(2)).columns(dice.spread(5, 25))[1:]:
+            scene.box(bay.slice(0, 0.3), z, z + dice.spread(0.1, 0.6), dice.choice([roofing, other]))
 
 
 def _arrays(scene: Scene, deck: Plot, z: float) -> list[Plot]:

@@ -97,7 +97,7 @@ def _bent(points: Points, size: float, dice: Dice) -> Points:
     xyz = points.xyz.copy()
     np.clip(xyz[:, :2], 0, size, out=xyz[:, :2])
     phase = (xyz[:, :2] * (math.pi / size)).astype(np.float32)
-    reach = size * dice.pick({0.0: 1, 0.035: 2}) * dice.random()
+    reach = size * dice.pick({0.0: 1, 0.028: 2}) * dice.random()
     for axis in range(2):
         xyz[:, axis] += reach * np.sin(phase[:, axis]) * np.sin(dice.uniform(1, 3) * phase[:, 1 - axis] + dice.angle())
     return replace(points, xyz=xyz)

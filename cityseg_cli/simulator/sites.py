@@ -14,7 +14,7 @@ from cityseg_cli.simulator import (
     vehicles,
     works,
 )
-from cityseg_cli.simulator.buildings import HALL_ROOFS, HOUSE_ROOFS, TOWN_ROOFS
+from cityseg_cli.simulator.buildings import HALL_ROOFS, HOUSE_ROOFS
 from cityseg_cli.simulator.plot import XY, Plot
 from cityseg_cli.simulator.scene import Scene
 
@@ -32,9 +32,7 @@ def shoreline(scene: Scene, plot: Plot) -> list[XY]:
 
 def _paths(scene: Scene, plot: Plot, count: int, kind: str = "sidewalk") -> None:
     dice = scene.dice
-    surface = (
-        finishes.paving(dice, scene.region, kind) if kind != "dirt road" else finishes.soil(dice, scene.region, kind)
-    )
+    surface = (finishes.soil if kind == "dirt road" else finishes.paving)(dice, scene.region, kind)
     width = dice.uniform(1.3, 3.2) if kind == "sidewalk" else dice.uniform(3.2, 6.5)
     for _ in range(count):
         frame, phase, waves = plot.turned(dice.randrange(2)), dice.angle(), dice.uniform(1, 6)
@@ -69,11 +67,11 @@ def park(scene: Scene, block: Plot) -> None:
 def plaza(scene: Scene, block: Plot) -> None:
     dice = scene.dice
     homes.yard(scene, block, 1)
-    flight = scene.somewhere(block, dice.uniform(5, 14), 3)
+    flight = scene.somewhere(block.inset(2), dice.uniform(5, 14), 3)
     furniture.stairs(scene, flight, scene.ground(flight), 1.4)
     if block.shortest > 22:
-        hall = flight.part(0, 8.5, flight.width + 4, 14)
-        buildings.building(scene, hall, dice.uniform(8, 18), buildings.design(scene, TOWN_ROOFS, 0.2))
+        hall = scene.somewhere(block.lengthwise(), dice.uniform(20, 50), dice.uniform(11, 20))
+        buildings.church(scene, hall)
     plants.plant(scene, block, 25, 10, 16, ("paved yard",))
     furniture.furnish(scene, block, block.area / 130, ("paved yard",))
 
@@ -91,7 +89,7 @@ def wasteland(scene: Scene, block: Plot) -> None:
         terrain.paint(patch, finishes.soil(dice, region, kind), shoreline(scene, patch))
         terrain.roughen(patch.inset(2), 3.5, 0.9 if kind == "rock" else 0.15)
     _paths(scene, block, dice.randint(0, 1), dice.pick({"dirt road": 2, "road": 1}))
-    plants.plant(scene, block, dice.spread(2, 30), dice.spread(10, 400), 12)
+    plants.plant(scene, block, dice.spread(2, 30), dice.spread(10, 1200), 12)
     for spot in scene.scatter(block, 2, plants.NATURAL):
         furniture.clutter(scene, spot)
     if dice.chance(0.08):
@@ -130,7 +128,7 @@ def _complex(scene: Scene, block: Plot, size: float, heights: tuple[float, float
     dice = scene.dice
     style = buildings.design(scene, HOUSE_ROOFS, flat_share)
     for cell in scene.visible(block.cells(size, size)):
-        homes.yard(scene, cell, scene.region.paving * 0.7)
+        homes.yard(scene, cell, scene.region.paving * 0.35)
         site, rest = _split(scene, cell, 0.4, 0.75)
         _grounds(scene, rest)
         scene.terrain.level(site, 3)
@@ -167,7 +165,7 @@ def mall(scene: Scene, block: Plot) -> None:
     dice = scene.dice
     scene.terrain.level(block, 4)
     site, lot = _split(scene, block, 0.4, 0.7)
-    homes.yard(scene, site, 0.8)
+    homes.yard(scene, site, 0.55)
     works.parking_lot(scene, lot.inset(1.5))
     buildings.building(
         scene, site.inset(dice.uniform(2, 6)), dice.uniform(4.5, 13), buildings.design(scene, HALL_ROOFS, 0.78)

@@ -44,7 +44,7 @@ def divide(
 def pave(scene: Scene, streets: list[Street]) -> None:
     """Pavements first and lanes before the streets they join, so that junctions come out open."""
     dice, region, terrain = scene.dice, scene.region, scene.terrain
-    kerb = dice.pick({0.0: 1, 0.12: 3})
+    kerb, usual = dice.pick({0.0: 1, 0.12: 3}), finishes.paving(dice, region, "road")
     for street in streets:
         embankment = dice.pick({0.0: 3, 0.6: 1}) * (not street.urban)
         terrain.grade(street.plot.inset(-3, -1.5), street.side + 1.5, embankment)
@@ -58,9 +58,10 @@ def pave(scene: Scene, streets: list[Street]) -> None:
         road = street.carriageway
         if street.unpaved:
             earth = finishes.stained(dice, finishes.soil(dice, region, "dirt road"), 0.4, 30)
-            terrain.paint(road.inset(-4, 0), earth._replace(patch_kind="", colour=colours.scale(earth.colour, 1.12)))
+            terrain.paint(road.inset(-4, 0), earth._replace(colour=colours.scale(earth.colour, 1.12)))
         else:
-            surface = finishes.paving(dice, region, "road")._replace(lift=-kerb * street.urban)
+            surface = usual if dice.chance(0.6) else finishes.paving(dice, region, "road")
+            surface = surface._replace(lift=-kerb * street.urban)
             terrain.paint(road.inset(-4, 0), surface)
             _mark(scene, street, surface)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +51,7 @@ class Terrain:
         ((column, row),) = self._pixels([(x, y)])
         if not (0 <= column < self.canvas.width and 0 <= row < self.canvas.height):
             return ""
-        return self._kinds[self.canvas.getpixel((int(column), int(row)))]  # type: ignore[index]
+        return self._kinds[cast(int, self.canvas.getpixel((int(column), int(row))))]
 
     def paint(self, plot: Plot, material: Material, outline: Sequence[XY] = ()) -> None:
         """Cover the plot, or an outline, with the material's pattern lined up with the plot."""

@@ -66,7 +66,7 @@ def coach(scene: Scene, spot: Plot, kind: str = "bus") -> None:
 
 
 def road_vehicle(scene: Scene, spot: Plot) -> None:
-    scene.dice.choices([car, truck, coach], [14, 1, 0.6])[0](scene, spot)  # type: ignore[operator]
+    scene.dice.pick({car: 14, truck: 1, coach: 0.6})(scene, spot)
 
 
 def two_wheelers(scene: Scene, spot: Plot) -> None:

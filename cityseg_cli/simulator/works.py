@@ -15,8 +15,9 @@ def parking_lot(scene: Scene, plot: Plot) -> None:
     plot = plot.lengthwise() if plot.shortest < 30 else plot.turned(dice.randrange(2))
     surface = finishes.paving(dice, region, "parking lot")
     terrain.paint(plot, surface)
-    paint = colours.mix(dice.pick({colours.WHITE: 4, colours.YELLOW: 1}), surface.colour, 0.75 * dice.random() ** 2)
-    occupancy, bay_width, slant = dice.uniform(0, 0.9), dice.uniform(2.4, 2.85), dice.pick({0.0: 4, 0.5: 1})
+    paint = colours.mix(dice.pick({colours.WHITE: 4, colours.YELLOW: 1}), surface.colour, 0.65 * dice.random() ** 2)
+    occupancy, bay_width, slant = 0.9 * dice.random() ** 1.3, dice.uniform(2.4, 2.85), dice.pick({0.0: 4, 0.5: 1})
+    stroke = dice.pick({0.1: 1, 0.2: 1})
     line, marked, islands = Material("parking lot", paint, reflectance=0.6), dice.chance(0.9), dice.chance(0.45)
     stalls = finishes.paving(dice, region, "parking lot") if dice.chance(0.15) else None
     roofed, with_panels, lawn = (
@@ -30,14 +31,14 @@ def parking_lot(scene: Scene, plot: Plot) -> None:
             if stalls:
                 terrain.paint(row, stalls)
             if marked:
-                terrain.stroke(row.edges()[0], 0.1, line)
+                terrain.stroke(row.edges()[0], stroke, line)
             for i, bay in enumerate(bays := row.columns(bay_width)):
                 if islands and (i in (0, len(bays) - 1) or dice.chance(0.05)):
                     terrain.paint(bay, lawn._replace(lift=0.12), bay.oval(12, 4))
                     plants.plant(scene, bay, 350, 300, 11)
                     continue
                 if marked:
-                    terrain.stroke([bay.point(-bay.width / 2 + v * slant, v) for v in (-2.5, 2.5)], 0.1, line)
+                    terrain.stroke([bay.point(-bay.width / 2 + v * slant, v) for v in (-2.5, 2.5)], stroke, line)
                 if dice.chance(occupancy) and scene.bounds.overlaps(bay):
                     vehicles.car(scene, bay.part(0, 0, 1, 1, math.pi / 2 - math.atan(slant)))
             if roofed and dice.chance(0.7):
@@ -152,7 +153,10 @@ def containers(scene: Scene, plot: Plot) -> None:
 def marina(scene: Scene, shore: Plot, z: float) -> None:
     """Jetties and boats in the water behind the plot's front edge."""
     dice = scene.dice
-    planks, length = Material("pier", draw(dice, colours.TWIGS | colours.CONCRETES), 0.06, 0.05), dice.spread(5, 14)
+    planks, length = (
+        Material("pier", draw(dice, dice.choice([colours.TWIGS, colours.CONCRETES])), 0.06, 0.05),
+        dice.spread(5, 14),
+    )
     for berth in scene.visible(shore.band(0, dice.uniform(20, 55)).columns(length * 3.6)):
         jetty = berth.part(0, 0, dice.uniform(1.8, 3.5), berth.depth)
         scene.box(jetty, z + 0.2, z + dice.uniform(0.5, 1.4), planks)
