@@ -79,6 +79,10 @@ class ConvertedCloud(Cloud):
         super().check_codes(codes, las14)
         check_room(self.path, len(self._plan.extras))
 
+    def _own_records(self) -> list[las.Record]:
+        """What the output must carry besides the columns. It is asked for once every point has been read."""
+        return []
+
     def _declaration(self) -> Declaration:
         return columns.declared_by_names(self._roles)
 
@@ -138,8 +142,8 @@ class ConvertedCloud(Cloud):
         fields["point_format"] = point_format.id
         fields["point_size"] = point_format.size + sum(field.dtype.itemsize for field in extras)
         fields["scales"], fields["offsets"] = scales, np.rint((low + high) / 2 / (scales * 1e6)) * (scales * 1e6)
-        descriptors = las.Record(las.EXTRA_BYTES, b"", b"".join(field.descriptor for field in extras))
-        return with_wkt(las.LasHeader(fields, (descriptors,)), frame.declared.wkt)
+        descriptors = las.new_vlrs(las.EXTRA_BYTES, "", b"".join(field.descriptor for field in extras))
+        return with_wkt(las.LasHeader(fields, (*descriptors, *self._own_records())), frame.declared.wkt)
 
     def _rows(self, table: np.ndarray) -> Rows:
         plan = self._plan

@@ -60,6 +60,7 @@ GEOKEYS: RecordKind = (b"LASF_Projection", 34735)
 GEOKEY_DOUBLES: RecordKind = (b"LASF_Projection", 34736)
 GEOKEY_TEXT: RecordKind = (b"LASF_Projection", 34737)
 LEGEND: RecordKind = (b"cityseg", 1)
+WORDS: RecordKind = (b"cityseg", 2)
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,10 @@ class LasHeader:
         return next(iter(self.payloads(kind)), b"")
 
 
-def new_vlr(kind: RecordKind, description: str, data: bytes) -> Record:
-    return Record(kind, VLR_HEAD.pack(0, *kind, len(data), description.encode()), data)
+def new_vlrs(kind: RecordKind, description: str, data: bytes) -> list[Record]:
+    """One record, or as many as it takes to hold the data."""
+    parts = [data[start : start + MAX_PAYLOAD] for start in range(0, len(data), MAX_PAYLOAD)]
+    return [Record(kind, VLR_HEAD.pack(0, *kind, len(part), description.encode()), part) for part in parts]
 
 
 def read_header(path: Path) -> LasHeader:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cityseg_cli.clouds import las_header as las
 from cityseg_cli.clouds.labels import OVERLAP
-from cityseg_cli.clouds.las_header import LasHeader, new_vlr
+from cityseg_cli.clouds.las_header import LasHeader, new_vlrs
 from cityseg_cli.clouds.las_records import Rows, standard_view
 
 COUNTERPARTS = {0: 6, 1: 6, 2: 7, 3: 7, 4: 9, 5: 10}
@@ -21,7 +21,7 @@ def with_wkt(header: LasHeader, wkt: str | None) -> LasHeader:
     fields["encoding"] |= las.WKT_BIT
     vlrs = [record for record in header.vlrs if record.kind not in CRS_RECORDS]
     if wkt:
-        vlrs.append(new_vlr(las.WKT, "OGC coordinate system WKT", wkt.encode() + b"\0"))
+        vlrs += new_vlrs(las.WKT, "OGC coordinate system WKT", wkt.encode() + b"\0")
     evlrs = tuple(record for record in header.evlrs if record.kind not in CRS_RECORDS)
     return replace(header, fields=fields, vlrs=tuple(vlrs), evlrs=evlrs)
 

@@ -11,7 +11,7 @@ import numpy as np
 from cityseg_cli.clouds import las_header as las
 from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, class_changes, has_codes, legend_text, with_labels
 from cityseg_cli.clouds.las_extra import MAX_FIELDS, ExtraField, extra_fields, new_field
-from cityseg_cli.clouds.las_header import LasHeader, Record, new_vlr
+from cityseg_cli.clouds.las_header import LasHeader, Record, new_vlrs
 from cityseg_cli.clouds.las_records import Rows, field_view, standard_view
 from cityseg_cli.clouds.points import Labelling
 from cityseg_cli.clouds.streams import copy_range
@@ -24,6 +24,7 @@ OUR_FIELDS = (
 # These describe the encoding of the points or index their bytes, so they would be false in the copy.
 ENCODING_USERS = (las.LASZIP[0], las.COPC[0], b"entwine")
 REBUILT_RECORDS = (las.EXTRA_BYTES, las.LEGEND)
+LAYERED_WAVEFORM_FORMATS = (9, 10)
 MAX_LEGACY_COUNT = 2**32 - 1
 
 
@@ -55,6 +56,8 @@ def write_las(
         file.writelines(record.head + record.data for record in vlrs)
         file.write(header.after_vlrs)
         fields["points_start"] = file.tell()
+        if compress and header.point_format.id in LAYERED_WAVEFORM_FORMATS:
+            chunks = _one_channel(source, header, chunks)
         _write_points(file, _tallied(_labelled(source, header, chunks, labelling), header, fields), laszip)
         _write_evlrs(file, source, _kept_records(header.evlrs), fields)
         file.seek(0)
@@ -68,15 +71,29 @@ def _kept_records(records: Iterable[Record]) -> list[Record]:
 def _our_records(
     header: LasHeader, extras: list[ExtraField], labelling: Labelling, laszip: lazrs.LazVlr | None
 ) -> list[Record]:
-    legend = legend_text(labelling).encode()
-    records = [new_vlr(las.EXTRA_BYTES, "Extra Bytes", b"".join(field.descriptor for field in extras))]
-    for start in range(0, len(legend), las.MAX_PAYLOAD):
-        records.append(new_vlr(las.LEGEND, "cityseg legend (JSON)", legend[start : start + las.MAX_PAYLOAD]))
+    records = new_vlrs(las.EXTRA_BYTES, "Extra Bytes", b"".join(field.descriptor for field in extras))
+    records += new_vlrs(las.LEGEND, "cityseg legend (JSON)", legend_text(labelling).encode())
     if laszip:
-        records.append(new_vlr(las.LASZIP, "lazrs", laszip.record_data()))
+        records += new_vlrs(las.LASZIP, "lazrs", laszip.record_data())
     if header.minor_version == 0:  # LAS 1.0 starts each record with the signature 0xAABB
         return [replace(record, head=b"\xbb\xaa" + record.head[2:]) for record in records]
     return records
+
+
+def _one_channel(source: Path, header: LasHeader, chunks: Iterable[Rows]) -> Iterator[Rows]:
+    """lazrs 0.8 silently garbles the waveform fields of points whose scanner channel changes."""
+    channels: set[int] = set()
+    has_waveforms = False
+    for rows in chunks:
+        record = standard_view(rows, header.point_format)
+        channels.update(np.unique(np.asarray(record["scanner_channel"])).tolist())
+        has_waveforms |= bool(rows[:, record.array.dtype.fields["wavepacket_index"][1] : record.point_size].any())
+        if has_waveforms and len(channels) > 1:
+            raise CitysegError(
+                f"{source}: waveforms from several scanner channels cannot be compressed without loss. "
+                "Write plain LAS instead, with -o NAME.las."
+            )
+        yield rows
 
 
 def _labelled(source: Path, header: LasHeader, chunks: Iterable[Rows], labelling: Labelling) -> Iterator[Rows]:

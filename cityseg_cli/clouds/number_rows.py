@@ -1,8 +1,9 @@
 """Lines of text as rows of numbers."""
 
 import csv
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -17,9 +18,12 @@ from cityseg_cli.errors import CitysegError
 BATCH_LINES = 50_000
 MAX_COLUMNS = 300  # with our own two, within the 341 extra fields that LAS can describe
 MAX_LINE = 65_536  # characters
-COMMENT_MARKS = ("#", "//")
+_COMMENT = re.compile(r"\s*(//|#(?!N/A|[A-Z/0]+[!?]))")  # #N/A and #DIV/0! are a spreadsheet's values
 _MISSING = ("", "na", "n/a", "#n/a", "null", "none")
 _SWAP_MARKS = str.maketrans(",.", ".,")
+
+CellReader = Callable[[str], float | None]
+Coders = Mapping[int, CellReader]  # by column: turns a word into its number
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Dialect:
 
     def cells(self, line: str) -> list[str]:
         text = line[:MAX_LINE].strip("\r\n") if self.separator else " ".join(line[:MAX_LINE].split())
-        cells = next(csv.reader([text.replace("\r", " ")], delimiter=self.separator or " ", skipinitialspace=True))
+        cells = next(csv.reader([text], delimiter=self.separator or " ", skipinitialspace=True))
         return [cell.strip() for cell in cells]
 
     def number(self, cell: str) -> float | None:
@@ -44,21 +48,27 @@ class Dialect:
         return text.translate(_SWAP_MARKS) if self.decimal_comma else text
 
 
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
+
+
 def parse_rows(
-    path: Path, lines: list[str], dtype: np.dtype, dialect: Dialect, first: int, noun: str = "line"
+    place: str, first: int, lines: list[str], dtype: np.dtype, dialect: Dialect, coders: Coders | None = None
 ) -> np.ndarray:
-    """A table of float64 columns, without blank lines and comments. Messages count from `noun` number `first`."""
+    """A table of float64 columns, without blank lines and comments. Messages call the lines `place` `first`, ..."""
     width = len(dtype.names or ())
-    with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # numpy warns if every line is blank
-        regular = map(dialect.with_points, lines) if dialect.decimal_comma else lines
-        values = np.loadtxt(regular, delimiter=dialect.separator, comments=None, quotechar='"', ndmin=2)
-        if values.shape[1] == width:
-            return values.view(dtype)[:, 0]
-    # Empty cells, comments and mistakes need a look at each line.
+    if not coders:
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # numpy warns if every line is blank
+            regular = map(dialect.with_points, lines) if dialect.decimal_comma else lines
+            values = np.loadtxt(regular, delimiter=dialect.separator, comments=None, quotechar='"', ndmin=2)
+            if values.shape[1] == width:
+                return values.view(dtype)[:, 0]
+    # Words, empty cells, comments and mistakes need a look at each line.
+    readers = [(coders or {}).get(column, dialect.number) for column in range(width)]
     rows = [
-        _parse_row(cells, width, dialect, f"{path}, {noun} {number:,}")
+        _parse_row(f"{place} {number:,}", cells, readers, dialect)
         for number, line in enumerate(lines, first)
-        if any(cells := dialect.cells(line)) and not cells[0].startswith(COMMENT_MARKS)
+        if any(cells := dialect.cells(line)) and not is_comment(line)
     ]
     return np.array(rows, np.float64).reshape(-1, width).view(dtype)[:, 0]
 
@@ -68,24 +78,23 @@ def read_ascii(path: Path, file: BinaryIO, dtype: np.dtype, count: int) -> Itera
     for start in range(0, count, BATCH_LINES):
         wanted = min(BATCH_LINES, count - start)
         lines = [line.decode("latin-1") for line in islice(filter(bytes.strip, file), wanted)]
-        table = parse_rows(path, lines, dtype, Dialect(), start + 1, "point")
+        table = parse_rows(f"{path}, point", start + 1, lines, dtype, Dialect())
         if len(table) < wanted:
             raise wrong_count(path, count, start + len(table))
         yield lines, table
 
 
-def _parse_row(cells: list[str], width: int, dialect: Dialect, place: str) -> list[float]:
-    if len(cells) < width or any(cells[width:]):
+def _parse_row(place: str, cells: list[str], readers: list[CellReader], dialect: Dialect) -> list[float | None]:
+    if len(cells) < len(readers) or any(cells[len(readers) :]):
         raise CitysegError(
-            f"{place}: {len(cells)} values where {width} are expected. Correct or remove it; "
+            f"{place}: expected {len(readers)} values but found {len(cells)}. Correct or remove it; "
             "if it is the last, the file may be cut short."
         )
-    row = []
-    for cell in cells[:width]:
-        if (value := dialect.number(cell)) is None:
-            raise CitysegError(
-                f"{place}: {cell[:40]!r} is not a number with a decimal {'comma' if dialect.decimal_comma else 'point'}"
-                ". Remove columns and rows of words, and thousands separators."
-            )
-        row.append(value)
+    row = [read(cell) for read, cell in zip(readers, cells, strict=False)]
+    if None in row:
+        mark = "comma" if dialect.decimal_comma else "point"
+        raise CitysegError(
+            f"{place}: {cells[row.index(None)][:40]!r} is not a plain number with a decimal {mark} and no thousands "
+            "separator. Correct or remove it."
+        )
     return row

@@ -1,19 +1,20 @@
 """E57, PTX and whatever else the optional PDAL bindings read."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cityseg_cli.clouds.columns import table_dtype
 from cityseg_cli.clouds.converted import ConvertedCloud
-from cityseg_cli.clouds.source import PDAL_SUFFIXES, SUFFIXES, ReadOptions, no_points
+from cityseg_cli.clouds.las_header import read_header
+from cityseg_cli.clouds.las_records import field_view, read_rows
+from cityseg_cli.clouds.source import PDAL_SUFFIXES, SUFFIXES, ReadOptions
 from cityseg_cli.clouds.units import METRES, Declaration
 from cityseg_cli.errors import CitysegError
-
-_PIECE_POINTS = 100_000
 
 
 class PdalCloud(ConvertedCloud):
@@ -21,34 +22,46 @@ class PdalCloud(ConvertedCloud):
         super().__init__(path, options)
         self._driver = _find_driver(path)
         self.format = f"{self._driver.removeprefix('readers.').upper()} (through PDAL)"
-
-    @cached_property
-    def fields(self) -> tuple[str, ...]:  # type: ignore[override]
-        for table in self._pieces():
-            return table.dtype.names or ()
-        raise no_points(self.path)
-
-    def _pieces(self) -> Iterator[np.ndarray]:
         with self._pipeline() as pipeline:
             if pipeline.streamable:
-                yield from pipeline.iterator(chunk_size=_PIECE_POINTS)
-            else:
+                summary = pipeline.quickinfo[self._driver]
+                self.fields = tuple(summary["dimensions"].split(", "))
+                self._wkt = summary.get("srs", {}).get("compoundwkt")
+            else:  # such readers have no summary
                 pipeline.execute()
-                yield from pipeline.arrays
+                self.fields = tuple(dimension["name"] for dimension in pipeline.schema["schema"]["dimensions"])
+                self._wkt = pipeline.metadata["metadata"][self._driver].get("comp_spatialreference")
 
     def _declaration(self) -> Declaration:
-        with self._pipeline() as pipeline:
-            # A reader that cannot stream has no summary either, and knows its CRS only after a full read.
-            if pipeline.streamable:
-                wkt = pipeline.quickinfo[self._driver].get("srs", {}).get("compoundwkt")
-            else:
-                pipeline.execute()
-                wkt = pipeline.metadata["metadata"][self._driver].get("comp_spatialreference")
-        if wkt:
+        if self._wkt:
             from cityseg_cli.clouds.crs import from_wkt
 
-            return from_wkt(wkt)
+            return from_wkt(self._wkt)
         return Declaration("the E57 standard", horizontal=METRES) if self._driver == "readers.e57" else Declaration()
+
+    def _pieces(self) -> Iterator[np.ndarray]:
+        """The points come through a scratch LAS file, as extra bytes, which no scale rounds.
+
+        The bindings' own iterator can hang for ever: its thread signals the end without holding the lock (3.5.5).
+        """
+        import pdal
+
+        copies = [f"copy{index}" for index in range(len(self.fields))]
+        dtype = table_dtype(self.fields, ["<f8"] * len(copies))
+        with tempfile.TemporaryDirectory(prefix="cityseg-") as folder:
+            scratch = Path(folder, "points.las")
+            with self._pipeline() as pipeline:
+                pipeline |= pdal.Filter.ferry(
+                    dimensions=[f"{a}=>{b}" for a, b in zip(self.fields, copies, strict=True)]
+                )
+                pipeline |= pdal.Filter.assign(value=["X = 0", "Y = 0", "Z = 0"])
+                extras = [f"{name}=double" for name in copies]
+                pipeline |= pdal.Writer.las(str(scratch), minor_version=4, dataformat_id=6, extra_dims=extras)
+                run = pipeline.execute_streaming if pipeline.streamable else pipeline.execute
+                run()
+            header = read_header(scratch)
+            for rows in read_rows(scratch, header):
+                yield field_view(rows, header.point_format.size, dtype)
 
     @contextmanager
     def _pipeline(self) -> Iterator[Any]:
@@ -63,15 +76,18 @@ class PdalCloud(ConvertedCloud):
 
 
 def _find_driver(path: Path) -> str:
-    unknown = f"{path}: {path.suffix or 'a name without a suffix'} is not a known point cloud format"
+    unknown = (
+        f"{path}: its suffix is not a known point cloud format. Give it that of its real one ({', '.join(SUFFIXES)})"
+    )
     try:
         import pdal
     except ImportError as error:
-        cause = f"{path}: reading {path.suffix} files needs PDAL" if path.suffix.lower() in PDAL_SUFFIXES else unknown
+        if path.suffix.lower() not in PDAL_SUFFIXES:
+            raise CitysegError(f"{unknown}, or add PDAL's formats with the extra cityseg-cli[pdal].") from error
         raise CitysegError(
-            f"{cause}. Convert the file to LAS, or add PDAL's formats with `conda install -c conda-forge python-pdal`, "
-            f"or with `pip install 'cityseg-cli[pdal]'` where libpdal is installed ({error})."
+            f"{path}: reading {path.suffix} files needs PDAL ({error}). Convert the file to LAS, or install PDAL with "
+            "`conda install -c conda-forge python-pdal`, or with `pip install 'cityseg-cli[pdal]'` if you have libpdal."
         ) from error
     if driver := pdal.Reader(path.name.lower()).type:
         return driver
-    raise CitysegError(f"{unknown}. Give it the suffix of its format: {', '.join(SUFFIXES)}.")
+    raise CitysegError(f"{unknown}.")

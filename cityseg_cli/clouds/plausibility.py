@@ -5,6 +5,12 @@ from numpy.typing import NDArray
 
 EARTH_RADII = (6.35e6, 6.39e6)  # metres from the centre to any land surface
 MAX_ALTITUDE = 30_000  # above every summit, even in feet
+MAX_RELIEF = 9_000
+FEWEST_ROOFS = 8
+# In surveys of French, Dutch and US towns, the median roof rose 1.4 to 3.1 in metres, and 6.6 to 8.8 in feet.
+GIANT_RISE, GIANT_RISE_IF_SPARSE = 8.5, 5.5
+GIANT_LOWEST_ROOF = 10
+SPARSE_CELL = 3
 
 
 def contradiction_of_degrees(xyz: NDArray[np.float64]) -> str | None:
@@ -27,7 +33,27 @@ def contradiction_of_metres(xyz: NDArray[np.float64]) -> str | None:
         )
     if EARTH_RADII[0] < np.linalg.norm(low) < EARTH_RADII[1] and abs(low[2]) > MAX_ALTITUDE:
         return "its coordinates look geocentric. Say so with --crs EPSG:4978, or give --units metres."
-    return None
+    if height > MAX_RELIEF:
+        return f"in metres it would be {height / 1000:,.0f} km high. Give them with --units, such as --units mm."
+    return _giant_houses(xyz)
+
+
+def _giant_houses(xyz: NDArray[np.float64]) -> str | None:
+    """Many pitched roofs, none of them low, and most with a rise that only churches and barns have in metres."""
+    from cityseg_cli.clouds.roofs import pitched_roofs
+
+    roofs = pitched_roofs(xyz)
+    if len(roofs.areas) < FEWEST_ROOFS:
+        return None
+    lowest, typical = np.quantile(roofs.heights, [0.1, 0.5], weights=roofs.areas, method="inverted_cdf")
+    # Feet taken for metres also make a survey look 11 times sparser, so a dense one needs stronger evidence.
+    rise = GIANT_RISE_IF_SPARSE if roofs.cell >= SPARSE_CELL else GIANT_RISE
+    if lowest < GIANT_LOWEST_ROOF or np.median(roofs.rises) < rise:
+        return None
+    return (
+        f"in metres its houses would be {typical:.0f} m high, so they may be feet. "
+        "Say which with --units feet, --units us-feet or --units metres."
+    )
 
 
 def _bulk(xyz: NDArray[np.float64]) -> NDArray[np.float64]:
