@@ -7,17 +7,22 @@ from typing import Annotated
 import typer
 
 from cityseg_cli.commands.console import complain, say
+from cityseg_cli.commands.demo import demo
 from cityseg_cli.commands.evaluate import evaluate
+from cityseg_cli.commands.info import info
 from cityseg_cli.commands.preprocess import preprocess
+from cityseg_cli.commands.relabel import relabel
 from cityseg_cli.commands.segment import segment
 from cityseg_cli.commands.simulate import simulate
+from cityseg_cli.commands.taxonomy import taxonomy
 from cityseg_cli.commands.train import train
 from cityseg_cli.errors import CitysegError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (segment, simulate, preprocess, train):
+for command in (demo, segment, info, simulate, preprocess, relabel, train):
     app.command()(command)
 app.command("eval")(evaluate)
+app.add_typer(taxonomy, name="taxonomy")
 
 
 def _print_version(asked: bool) -> None:

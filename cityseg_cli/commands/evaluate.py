@@ -56,9 +56,7 @@ def evaluate(
             scores = evaluate_model([Path(name) for name in inputs], model, labels, device, votes, advance)
     out.print(score_table(scores), confusion_table(scores))
     say(f"OA {scores.overall_accuracy:.1f}  mAcc {scores.mean_accuracy:.1f}  mIoU {scores.mean_iou:.1f}")
-    say(
-        f"{scores.points:,} points scored, {scores.ambiguous_points:,} ambiguous, {scores.unlabelled_points:,} unlabelled"
-    )
+    say(f"{scores.points:,} scored, {scores.ambiguous_points:,} ambiguous, {scores.unlabelled_points:,} unlabelled")
     if json_file:
         with atomic(json_file) as draft:
             draft.write_text(json.dumps(asdict(scores), ensure_ascii=False, indent=1) + "\n", encoding="utf-8")

@@ -9,6 +9,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,7 +60,7 @@ class _Spill:
         coloured, deep = _pack(records, kept[order], self.points, xyz, colour, intensity, number, total, codes)
         buckets = buckets[order]
         edges = np.flatnonzero(np.diff(buckets, prepend=buckets[:1] - 1, append=buckets[-1:] + 1)).tolist()
-        for start, end in zip(edges, edges[1:], strict=False):
+        for start, end in pairwise(edges):
             x, y = divmod(int(buckets[start]) + 2**31, 2**32)
             self.runs[x, y - 2**31].append((self.file.tell() + start * _SPILLED.itemsize, end - start))
         self.file.write(records.view(np.uint8).data)
@@ -144,6 +145,13 @@ def _sample(records: NDArray[Any], rows: NDArray[np.int64], size: float, shift: 
     return voxels, rows[chosen], keys[chosen] >> 48, groups
 
 
+def _census(columns: NDArray[np.int64], codes: NDArray[np.int32]) -> NDArray[Any]:
+    pairs, counts = np.unique(columns << 32 | codes.astype(np.uint32), return_counts=True)
+    census = np.empty(len(pairs), CENSUS)
+    census["column"], census["code"], census["count"] = pairs >> 32, pairs.astype(np.int32), counts
+    return census
+
+
 def _bucket_arrays(
     bucket: tuple[int, int], records: NDArray[Any], shift: int, written: dict[str, int]
 ) -> dict[str, NDArray[Any]]:
@@ -155,10 +163,7 @@ def _bucket_arrays(
     columns["x"], columns["y"] = np.array(bucket)[:, None] * BUCKET + np.array(np.divmod(present, SIDE)) * COLUMN
     for layer, numbers in (("local", local_columns), ("context", context_columns)):
         columns[layer] = written[layer] + np.searchsorted(numbers, present[:, None] + [0, 1])
-    pairs, counts = np.unique(local_columns << 32 | local["code"].astype(np.uint32), return_counts=True)
-    census = np.empty(len(pairs), CENSUS)
-    census["column"] = written["columns"] + np.searchsorted(present, pairs >> 32)
-    census["code"], census["count"] = pairs.astype(np.int32), counts
+    census = _census(written["columns"] + np.searchsorted(present, local_columns), local["code"])
     raw = np.empty(len(records), RAW)
     raw["point"], raw["voxel"], raw["code"] = records["point"], written["local"] + voxel_of, records["code"]
     return {"local": local, "context": context, "columns": columns, "census": census, "raw": raw}
@@ -199,6 +204,16 @@ def add_to_store(cloud: Cloud, scheme: Scheme, store: Path) -> PreparedCloud:
         if not kept_scheme.exists():
             shutil.copyfile(scheme.path, kept_scheme)
     return PreparedCloud(folder, facts)
+
+
+def copy_with_codes(cloud: PreparedCloud, codes: NDArray[np.int32], folder: Path) -> None:
+    """A copy in which each local voxel, and every point in it, has a new code. Context voxels have none."""
+    shutil.copytree(cloud.folder, folder)
+    local, context, raw = (cloud.records(name).copy() for name in ("local", "context", "raw"))
+    local["code"], context["code"], raw["code"] = codes, NO_CODE, codes[raw["voxel"]]
+    census = _census(np.repeat(np.arange(len(cloud.columns)), np.diff(cloud.columns["local"])[:, 0]), codes)
+    for name, records in (("local", local), ("context", context), ("raw", raw), ("census", census)):
+        records.tofile(folder / f"{name}.bin")
 
 
 def labelled_share(cloud: PreparedCloud, scheme: Scheme) -> float:

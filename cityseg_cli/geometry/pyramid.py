@@ -73,7 +73,8 @@ class Level:
         if curve == "z":
             order = torch.arange(len(self.keys), device=self.keys.device)
         else:
-            order = (self.samples << 3 * self.bits | curve_code(curve, *self.cells.unbind(1), self.bits)).argsort()
+            x, y, z = self.cells.unbind(1)
+            order = (self.samples << 3 * self.bits | curve_code(curve, x, y, z, self.bits)).argsort()
         counts = torch.bincount(self.samples)
         stretches = (counts + size - 1) // size
         owner = torch.repeat_interleave(stretches)

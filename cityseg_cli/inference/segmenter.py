@@ -50,6 +50,33 @@ def _weights(coordinate: NDArray[np.float32], start: float) -> NDArray[np.float3
     return np.square(np.clip(inside / (2 * OVERLAP), 0, 1))
 
 
+@dataclass(frozen=True)
+class Region:
+    scene: Scene  # with the overlap into the regions around it
+    corner: tuple[float, float]  # metres, in the scene's frame
+    own: NDArray[np.intp]  # the scene's local voxels that are this region's to label
+
+    def tiles(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
+        """The points and weights of each tile that has points of its own."""
+        xyz = self.scene.local.xyz
+        east, north = ([_weights(xyz[:, axis], self.corner[axis] + n * TILE) for n in range(TILES)] for axis in (0, 1))
+        for across, along in product(east, north):
+            points = np.flatnonzero((across > 0) & (along > 0))
+            across, along = across[points], along[points]
+            if np.minimum(across, along).max(initial=0) > 0.24:  # 0.25 is the weight on the lattice's line
+                yield points, across * along
+
+
+def regions(cloud: PreparedCloud, radius: float) -> Iterator[Region]:
+    for x, y in np.unique(np.stack([cloud.columns["x"], cloud.columns["y"]], 1) // REGION, axis=0) * REGION:
+        scene = cloud.scene(grown((x, y, x + REGION, y + REGION), OVERLAP * 1000), radius)
+        corner = (x - scene.origin[0]) / 1000, (y - scene.origin[1]) / 1000
+        east, north = (scene.local.xyz[:, axis] - np.float32(corner[axis]) for axis in (0, 1))
+        own = np.flatnonzero((np.minimum(east, north) >= 0) & (np.maximum(east, north) < TILES * TILE))
+        if len(own):
+            yield Region(scene, corner, own)
+
+
 class Segmenter:
     def __init__(self, model: Checkpoint, labels: Sequence[Label], device: torch.device, votes: int = 1) -> None:
         self.labels, self.device, self.votes = labels, device, votes
@@ -62,25 +89,19 @@ class Segmenter:
     ) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
         """Each local voxel's label and confidence. Both are 0 for strays far above or below the rest."""
         labels, confidence = np.zeros(cloud.facts.voxels, np.uint16), np.zeros(cloud.facts.voxels, np.float32)
-        for x, y in np.unique(np.stack([cloud.columns["x"], cloud.columns["y"]], 1) // REGION, axis=0) * REGION:
-            scene = cloud.scene(
-                grown((x, y, x + REGION, y + REGION), OVERLAP * 1000), self.network.config.context_radius
-            )
-            corner = (x - scene.origin[0]) / 1000, (y - scene.origin[1]) / 1000
-            east, north = (scene.local.xyz[:, axis] - np.float32(corner[axis]) for axis in (0, 1))
-            own = np.flatnonzero((np.minimum(east, north) >= 0) & (np.maximum(east, north) < TILES * TILE))
-            if len(own):
-                votes = self._vote(scene, corner)
-                best, chosen = (part.numpy() for part in votes.max(1))
-                rows = scene.local.rows[own]
-                labels[rows] = self._split_by_height(chosen, scene)[own]
-                confidence[rows] = best[own] / votes.sum(1).numpy()[own]
+        for region in regions(cloud, self.network.config.context_radius):
+            votes, own = self.vote(region), region.own
+            best, chosen = (part.numpy() for part in votes.max(1))
+            rows = region.scene.local.rows[own]
+            labels[rows] = self._split_by_height(chosen, region.scene)[own]
+            confidence[rows] = best[own] / votes.sum(1).numpy()[own]
             advance(len(own))
         return labels, confidence
 
-    @torch.inference_mode()
-    def _vote(self, scene: Scene, corner: tuple[float, float]) -> Tensor:
-        """(points, labels + 1) weighted sums of probabilities."""
+    @torch.no_grad()
+    def vote(self, region: Region) -> Tensor:
+        """(voxels of the scene, labels + 1) weighted sums of probabilities."""
+        scene = region.scene
         votes = torch.zeros(len(scene.local), self.membership.shape[1])
         for vote in range(self.votes):
             local, context = scene.local, scene.context
@@ -91,7 +112,7 @@ class Segmenter:
             surroundings = Surroundings.of(context, local)
             encoded = self.network.encode_context(surroundings.context(context).to(self.device), shared=True)
             batch: list[_Tile] = []
-            for points, weights in self._tiles(scene, corner):
+            for points, weights in region.tiles():
                 voxels, _, voxel_of = surroundings.voxelise(local.take(points), LOCAL_GRID)
                 batch.append(_Tile(voxels, points, voxel_of, weights))
                 if self.device.type == "cpu" or sum(len(tile.voxels.keys) for tile in batch) >= GPU_VOXELS:
@@ -100,18 +121,6 @@ class Segmenter:
             if batch:
                 self._add(votes, batch, encoded)
         return votes
-
-    @staticmethod
-    def _tiles(scene: Scene, corner: tuple[float, float]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
-        """The points and weights of each tile that has points of its own."""
-        east, north = (
-            [_weights(scene.local.xyz[:, axis], corner[axis] + step * TILE) for step in range(TILES)] for axis in (0, 1)
-        )
-        for across, along in product(east, north):
-            points = np.flatnonzero((across > 0) & (along > 0))
-            across, along = across[points], along[points]
-            if np.minimum(across, along).max(initial=0) > 0.24:  # 0.25 is the weight on the lattice's line
-                yield points, across * along
 
     def _add(self, votes: Tensor, batch: list[_Tile], context: Context) -> None:
         head = self.network.head
@@ -126,12 +135,16 @@ class Segmenter:
 
     def _split_by_height(self, chosen: NDArray[np.int64], scene: Scene) -> NDArray[np.int64]:
         """Hand points over to the labels that start at a height. The first label is then the ground."""
-        tiers = [(number, label) for number, label in enumerate(self.labels, start=1) if label.above is not None]
+        tiers = [
+            (number, label.leaves, label.above)
+            for number, label in enumerate(self.labels, start=1)
+            if label.above is not None
+        ]
         if not tiers:
             return chosen
         xyz, result = scene.local.xyz, chosen.copy()
         heights = heights_above(xyz[chosen == 1] if (chosen == 1).any() else xyz, xyz)
-        for number, tier in tiers:
-            lowest = 1 + [np.array_equal(label.leaves, tier.leaves) for label in self.labels].index(True)
-            result[(chosen == lowest) & (heights >= tier.above)] = number
+        for number, leaves, above in tiers:
+            lowest = 1 + [np.array_equal(label.leaves, leaves) for label in self.labels].index(True)
+            result[(chosen == lowest) & (heights >= above)] = number
         return result

@@ -82,15 +82,10 @@ def convolve(x: Floats, weight: Floats, starts: Starts, pairs: Indices, out: Flo
     for block in prange(len(starts) // 27):
         for offset in range(27):
             span = starts[block * 27 + offset], starts[block * 27 + offset + 1]
-            if outputs % 48 == 0:
-                for column in range(0, outputs, 48):
-                    _multiply_pairs(x, weight, out, pairs, span, (offset, column), 48)
-            elif outputs % 32 == 0:
-                for column in range(0, outputs, 32):
-                    _multiply_pairs(x, weight, out, pairs, span, (offset, column), 32)
-            else:
-                for column in range(0, outputs, 16):
-                    _multiply_pairs(x, weight, out, pairs, span, (offset, column), 16)
+            for column in range(0, outputs - 16, 32):
+                _multiply_pairs(x, weight, out, pairs, span, (offset, column), 32)
+            if outputs % 32:
+                _multiply_pairs(x, weight, out, pairs, span, (offset, outputs - 16), 16)
 
 
 @njit(inline="always")
@@ -119,15 +114,10 @@ def weight_gradient(x: Floats, gradient: Floats, starts: Starts, pairs: Indices,
     for share in prange(len(out)):
         for group in range(share * blocks // len(out) * 27, (share + 1) * blocks // len(out) * 27):
             span, matrix = (starts[group], starts[group + 1]), np.int64(share) * 27 + group % 27
-            if outputs % 48 == 0:
-                for column in range(0, outputs, 48):
-                    _outer_pairs(x, gradient, out, pairs, span, (matrix, column), 48)
-            elif outputs % 32 == 0:
-                for column in range(0, outputs, 32):
-                    _outer_pairs(x, gradient, out, pairs, span, (matrix, column), 32)
-            else:
-                for column in range(0, outputs, 16):
-                    _outer_pairs(x, gradient, out, pairs, span, (matrix, column), 16)
+            for column in range(0, outputs - 16, 32):
+                _outer_pairs(x, gradient, out, pairs, span, (matrix, column), 32)
+            if outputs % 32:
+                _outer_pairs(x, gradient, out, pairs, span, (matrix, outputs - 16), 16)
 
 
 @njit(inline="always")

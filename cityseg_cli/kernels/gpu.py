@@ -21,7 +21,7 @@ def _convolve(
     ROWS: tl.constexpr,
     DEPTH: tl.constexpr,
     COLUMNS: tl.constexpr,
-):  # type: ignore[no-untyped-def]
+) -> None:
     rows = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
     columns = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)
     total = tl.zeros((ROWS, COLUMNS), tl.float32)
@@ -48,7 +48,7 @@ def _weight_gradient(
     SHARE: tl.constexpr,
     DEPTH: tl.constexpr,
     COLUMNS: tl.constexpr,
-):  # type: ignore[no-untyped-def]
+) -> None:
     matrix = tl.program_id(0).to(tl.int64)  # share * 27 + offset
     depth = tl.program_id(1) * DEPTH + tl.arange(0, DEPTH)
     columns = tl.program_id(2) * COLUMNS + tl.arange(0, COLUMNS)

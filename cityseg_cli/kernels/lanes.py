@@ -1,6 +1,7 @@
 """Vectors of float32 for Numba, which LLVM maps to whatever registers the processor has.
 
 Numba's own vectoriser does not keep a tile of sums in registers, and a convolution's speed depends on that.
+A count of lanes must be a power of two, or LLVM falls back to scalars.
 Offsets count floats from the start of a contiguous array and are not checked.
 """
 

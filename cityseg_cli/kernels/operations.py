@@ -5,7 +5,6 @@ from functools import cache, cached_property
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -110,7 +109,7 @@ class _NormRelu(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         to_x, sums = gradient.new_empty(gradient.shape), gradient.new_zeros(cpu.SHARES, 2, gradient.shape[1])
         cpu.norm_relu_gradient(*map(_array, (*context.saved_tensors, gradient, to_x, sums)))
-        return to_x, *sums.sum(0)
+        return to_x, sums[:, 0].sum(0), sums[:, 1].sum(0)
 
 
 def norm_relu(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:

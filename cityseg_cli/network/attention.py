@@ -68,8 +68,8 @@ class PatchAttention(nn.Module):
         with bf16(x.device):
             projected = self.project(x).view(len(x), 3, -1, self.head_width)
             query, key = rotate(projected[:, :2], level.centres, level.size).unbind(1)
-            rows = (_rows(part, patches.members) for part in (query, key, projected[:, 2]))
-            attended = functional.scaled_dot_product_attention(*rows, patches.filled[:, None, None])
+            query, key, value = (_rows(part, patches.members) for part in (query, key, projected[:, 2]))
+            attended = functional.scaled_dot_product_attention(query, key, value, patches.filled[:, None, None])
             x = x + self.merge(_voxels(attended, patches.places))
             return x + self.mlp(x)
 
@@ -104,8 +104,9 @@ class ContextAttention(nn.Module):
             near &= context.samples == torch.arange(len(here), device=x.device)[:, None]
         members = (~near).byte().argsort(dim=1, stable=True)[:, : int(near.sum(1).max())]
         there = context.centres[members, :2].masked_fill(~near.gather(1, members)[..., None], math.inf)
-        reach = sum((here[:, :, None, axis] - there[:, None, :, axis]).square_() for axis in (0, 1)) / self.radius**2
-        fade = (1 - reach).clamp_(min=0).log_().mul_(2)  # weights fall smoothly to nothing at the radius
+        east, north = (here[:, :, None, axis] - there[:, None, :, axis] for axis in (0, 1))
+        reach = east.square_().addcmul_(north, north).div_(self.radius**2)
+        fade = reach.neg_().add_(1).clamp_(min=0).log_().mul_(2)  # weights fall smoothly to nothing at the radius
         with bf16(x.device):
             query = rotate(self.query(x).view(len(x), -1, self.head_width), level.centres, level.size)
             key, value = self.key_value(context.features).view(len(context.features), 2, -1, self.head_width).unbind(1)

@@ -1,12 +1,16 @@
 """The graph encoder of the paper's equation 5. Importing this module loads torch-geometric."""
 
+import warnings
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import SAGEConv
 
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 from cityseg_cli.vocabulary.text import TEXT_WIDTH
+
+with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about its own use of torch.jit
+    from torch_geometric.nn import SAGEConv
 
 HIDDEN = 128
 

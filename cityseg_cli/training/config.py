@@ -29,6 +29,7 @@ class Crops(Settings):
     loss_points: PositiveInt = 2048  # drawn from each crop by square-root class weights
     balanced: Chance = 0.6  # the chance that a crop is centred on a class, not on a place
     datasets: dict[str, NonNegativeFloat] = {}  # noqa: RUF012 (shares of the crops; by default, root of the size)
+    planted: dict[str, Chance] = {}  # noqa: RUF012 (by dataset, the chance of simulated panels on its roofs)
     augmentation: Augmentation = Augmentation()
 
 

@@ -16,12 +16,14 @@ from cityseg_cli.datasets.store import COLUMN, Dataset, PreparedCloud, grown
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.grids import LOCAL_GRID
 from cityseg_cli.network.inputs import Surroundings, Voxels
+from cityseg_cli.simulator.planting import PLANTED, plant_panels
 from cityseg_cli.training.augmentation import augment, thin
 from cityseg_cli.training.config import Crops
 from cityseg_cli.vocabulary.taxonomy import Leaves, Taxonomy
 
 SPARSEST = 0.25  # points per square metre that a crop may be thinned to
 AREA_COST = 4.0  # the coarse levels cost as much as this many more voxels per square metre, however sparse the survey
+PLANTED_SHARE = 0.02  # planted panels are weighted as if they had this share of their dataset
 RAREST = 1e-3  # no class is weighted as if it had less than this share of its dataset
 
 
@@ -53,8 +55,8 @@ def _draw(cumulative: NDArray[np.float64], fractions: Any) -> Any:
 class _Sites:
     """Where one dataset has each of its targets."""
 
-    def __init__(self, dataset: Dataset, targets: dict[int, int]) -> None:
-        self.clouds = dataset.clouds
+    def __init__(self, dataset: Dataset, targets: dict[int, int], planted: float) -> None:
+        self.clouds, self.planted = dataset.clouds, planted
         self.codes = np.array([*sorted(targets), np.iinfo(np.int64).max])
         self.code_targets = np.array([*(targets[code] for code in sorted(targets)), -1])
         censuses = [cloud.records("census") for cloud in self.clouds]
@@ -67,6 +69,8 @@ class _Sites:
         self.voxels = int(totals.sum())
         # The last weight, zero, is for unlabelled voxels.
         self.weights = np.append(np.maximum(totals / max(self.voxels, 1), RAREST) ** -0.5, 0)
+        if PLANTED in targets:
+            self.weights[targets[PLANTED]] = PLANTED_SHARE**-0.5
         roots = np.sqrt(counts)
         self.by_place = np.cumsum(roots)
         self.by_class = np.cumsum(roots / np.bincount(target, roots)[target] * totals[target] ** 0.25)
@@ -91,18 +95,27 @@ class CropSource(torch.utils.data.Dataset[Batch]):
         numbers: dict[tuple[bool, ...], int] = {}
         self.sites = []
         for dataset in datasets:
-            targets = {}
-            for code, label in dataset.scheme.labels(taxonomy).items():
-                leaves = taxonomy.to_base(label.leaves) if stage == 1 else label.leaves
-                if not leaves.all():
-                    targets[code] = numbers.setdefault(tuple(leaves), len(numbers))
-            self.sites.append(_Sites(dataset, targets))
+            sets = {code: label.leaves for code, label in dataset.scheme.labels(taxonomy).items()}
+            if planted := config.planted.get(dataset.name, 0):
+                sets[PLANTED] = taxonomy.leaves("rooftop solar panel")
+            if stage == 1:
+                sets = {code: taxonomy.to_base(leaves) for code, leaves in sets.items()}
+            targets = {
+                code: numbers.setdefault(tuple(leaves), len(numbers))
+                for code, leaves in sets.items()
+                if not leaves.all()
+            }
+            self.sites.append(_Sites(dataset, targets, planted))
             if not self.sites[-1].voxels:
                 raise CitysegError(
                     f"{dataset.scheme.path}: no point of this dataset has a code that the scheme lists. "
                     "Prepare labelled clouds with the right --dataset, or leave this folder out."
                 )
         self.targets: Leaves = np.array(list(numbers))
+        if unknown := set(config.planted) - {dataset.name for dataset in datasets}:
+            raise CitysegError(f"The config's crops.planted names '{min(unknown)}', which is not a prepared dataset.")
+        roof = taxonomy.leaves("roof") if config.planted else np.zeros(len(taxonomy.nodes), bool)
+        self.is_roof = np.append(~self.targets[:, ~roof].any(1), False)  # by target, then for unlabelled voxels
         self.shares = np.cumsum(self._shares([dataset.name for dataset in datasets]))
 
     def _shares(self, names: list[str]) -> list[float]:
@@ -111,7 +124,7 @@ class CropSource(torch.utils.data.Dataset[Batch]):
             return [sites.voxels**0.5 for sites in self.sites]
         if set(given) != set(names) or not sum(given.values()):
             raise CitysegError(
-                f"The config's crops.datasets must give a share to each prepared dataset and no other: {', '.join(names)}."
+                f"The config's crops.datasets must give a share to each of these datasets alone: {', '.join(names)}."
             )
         return [given[name] / names.count(name) for name in names]
 
@@ -137,7 +150,11 @@ class CropSource(torch.utils.data.Dataset[Batch]):
         scene = cloud.scene(grown((x, y, x, y), half), self.radius)
         if not len(scene.local):
             return None
-        local, context = thin(scene.local, scene.context, share, random) if share < 1 else (scene.local, scene.context)
+        local, context = scene.local, scene.context
+        if random.random() < sites.planted:
+            local, context = plant_panels([local, context], self.is_roof[sites.targets_of(local.codes)], random)
+        if share < 1:
+            local, context = thin(local, context, share, random)
         local, context = augment(local, context, self.config.augmentation, random)
         surroundings = Surroundings.of(context, local)
         voxels, chosen, _ = surroundings.voxelise(local, LOCAL_GRID)

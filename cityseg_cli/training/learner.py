@@ -1,18 +1,16 @@
 """Everything that training changes: the point network and the graph encoder, over frozen text embeddings."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cityseg_cli.files import BUNDLED_MODEL
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.config import NetworkConfig
 from cityseg_cli.network.graph import GraphEncoder
 from cityseg_cli.network.point_network import PointNetwork
 from cityseg_cli.training.crops import Batch
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
-from cityseg_cli.vocabulary.text import embed_phrases
+from cityseg_cli.vocabulary.text import embed_phrases, node_texts
 
 
 class Learner(nn.Module):
@@ -21,12 +19,9 @@ class Learner(nn.Module):
     def __init__(self, start: Checkpoint | NetworkConfig, taxonomy: Taxonomy) -> None:
         super().__init__()
         self.taxonomy, self.graph = taxonomy, GraphEncoder()
-        known = Checkpoint.load().phrases if BUNDLED_MODEL.exists() else {}
-        if isinstance(start, Checkpoint):
-            known |= start.phrases
+        known = Checkpoint.load().phrases | (start.phrases if isinstance(start, Checkpoint) else {})
         self.phrases = embed_phrases((phrase for node in taxonomy.nodes for phrase in node.phrases), known)
-        means = [np.mean([self.phrases[text] for text in node.phrases], 0, np.float32) for node in taxonomy.nodes]
-        raw = functional.normalize(torch.from_numpy(np.array(means)), dim=1)
+        raw = torch.from_numpy(node_texts(taxonomy, self.phrases))
         if isinstance(start, Checkpoint):
             self.network, self.text_mean = start.network, start.text_mean
             self.graph.load_state_dict(start.graph)

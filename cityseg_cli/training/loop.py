@@ -35,7 +35,7 @@ def one_cycle(progress: float, warmup: float) -> float:
 
 
 def _optimisers(learner: Learner, config: Optimiser) -> list[torch.optim.Optimizer]:
-    matrices, others = [], []
+    matrices, others = list[torch.Tensor](), list[torch.Tensor]()
     for name, parameter in learner.named_parameters():
         is_backbone = name.startswith("network.") and ".head." not in name and "encoder.entries.0." not in name
         (matrices if is_backbone and parameter.ndim == 2 else others).append(parameter)

@@ -53,7 +53,7 @@ def resolve_labels(text: str | Sequence[str], taxonomy: Taxonomy) -> list[Label]
 
 
 def share_leaves(labels: Sequence[Label], taxonomy: Taxonomy) -> NDArray[np.intp]:
-    """Each leaf's label, counted from 1, or 0: the one that starts lowest in the tree, then the one that covers least."""
+    """Each leaf's label, counted from 1, or 0: the one that starts lowest in the tree, then the smallest."""
     owners = np.zeros(len(taxonomy.nodes), np.intp)
     for leaf in range(len(owners)):
         lineage = list(taxonomy.lineage(leaf))

@@ -49,9 +49,10 @@ class Scheme:
         labels = {}
         for code, names in self.content.codes.items():
             try:
-                labels[code] = Label(" or ".join(names), np.any([taxonomy.leaves(name) for name in names], axis=0))
+                leaves = np.any([taxonomy.leaves(name, exact=True) for name in names], axis=0)
             except CitysegError as error:
                 raise CitysegError(f"{self.path}: code {code}: {error}") from error
+            labels[code] = Label(" or ".join(names), leaves)
         return labels
 
 

@@ -129,7 +129,12 @@ class Taxonomy:
         hint = f"The nearest known words: {', '.join(nearest)}. " if nearest else ""
         raise CitysegError(f"'{words}' is not a known class. {hint}`cityseg taxonomy show` lists them all.")
 
-    def leaves(self, words: str) -> Leaves:
-        """What the words cover: the nodes they name with all descendants, or without for "rest of ..."."""
+    def leaves(self, words: str, exact: bool = False) -> Leaves:
+        """What the words cover: the nodes they name with all descendants, or without for "rest of ...".
+
+        With `exact`, a node's own name means that node alone, even if others have it as a synonym.
+        """
+        named = self.named(words)
+        own = [index for index in named if exact and plain(self.nodes[index].name) == plain(words).removeprefix(REST)]
         covers = np.eye(len(self.nodes), dtype=bool) if plain(words).startswith(REST) else self.covers
-        return np.asarray(covers[self.named(words)].any(0))
+        return np.asarray(covers[own or named].any(0))

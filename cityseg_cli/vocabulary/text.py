@@ -5,12 +5,14 @@ import logging
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
+from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
 CLIP_MODEL, CLIP_WEIGHTS = "ViT-B-16-quickgelu", "openai"
 TEXT_WIDTH = 512
@@ -28,18 +30,24 @@ def _cache_file(phrase: str) -> Path:
     )
 
 
+def load_clip(purpose: str) -> Any:
+    import open_clip
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        return open_clip.create_model(CLIP_MODEL, pretrained=CLIP_WEIGHTS).eval()
+    except (OSError, RuntimeError) as error:
+        raise CitysegError(
+            f"CLIP ({CLIP_MODEL}, 571 MB from huggingface.co) is needed {purpose}, and could not be loaded. "
+            "Run this once with a network connection."
+        ) from error
+
+
 def _encode(phrases: list[str]) -> list[Embedding]:
     import open_clip
     import torch
 
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        model = open_clip.create_model(CLIP_MODEL, pretrained=CLIP_WEIGHTS).eval()
-    except (OSError, RuntimeError) as error:
-        raise CitysegError(
-            f"'{phrases[0]}' is new to the model, and CLIP ({CLIP_MODEL}, 571 MB from huggingface.co) could not be "
-            "loaded to read it. Run this once with a network connection."
-        ) from error
+    model = load_clip(f"to read '{phrases[0]}'")
     with torch.inference_mode():
         prompts = (open_clip.tokenize([template.format(phrase) for template in TEMPLATES]) for phrase in phrases)
         return [model.encode_text(tokens, normalize=True).mean(0).half().numpy() for tokens in prompts]
@@ -53,3 +61,9 @@ def embed_phrases(phrases: Iterable[str], known: Mapping[str, Embedding]) -> dic
         with atomic(_cache_file(phrase)) as draft, draft.open("wb") as file:
             np.save(file, embedding)
     return {phrase: known[phrase] if phrase in known else np.load(_cache_file(phrase)) for phrase in wanted}
+
+
+def node_texts(taxonomy: Taxonomy, phrases: Mapping[str, Embedding]) -> NDArray[np.float32]:
+    """(nodes, TEXT_WIDTH) unit vectors, each the mean over a node's name and synonyms."""
+    means = np.array([np.mean([phrases[text] for text in node.phrases], 0, np.float32) for node in taxonomy.nodes])
+    return means / np.linalg.norm(means, axis=1, keepdims=True)

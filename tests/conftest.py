@@ -1,0 +1,54 @@
+import sys
+from dataclasses import dataclass
+
+import laspy
+import numpy as np
+import pytest
+
+from cityseg_cli.commands.app import main
+from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cityseg(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, in an empty folder, with no cached embeddings and no way to load CLIP."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CITYSEG_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.setitem(sys.modules, "open_clip", None)
+
+    def run(*arguments, ok=True):
+        monkeypatch.setattr(sys, "argv", ["cityseg", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        result = Result(exit_.value.code, *capsys.readouterr())
+        assert (result.code == 0) == ok, result.err
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def taxonomy():
+    return Taxonomy.read(DEFAULT_TAXONOMY)
+
+
+@pytest.fixture(scope="session")
+def write_las():
+    def write(path, xyz, point_format=7, **fields):
+        header = laspy.LasHeader(version="1.4" if point_format > 5 else "1.2", point_format=point_format)
+        header.scales, header.offsets = np.full(3, 0.001), np.floor(np.median(xyz, axis=0))
+        las = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(len(xyz), header=header))
+        las.x, las.y, las.z = np.asarray(xyz).T
+        for name, values in fields.items():
+            las[name] = values
+        las.write(path)
+        return path
+
+    return write

@@ -1,0 +1,124 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.geometry.curves import z_code
+from cityseg_cli.network.attention import rotate
+from cityseg_cli.network.checkpoint import Checkpoint
+from cityseg_cli.network.graph import GraphEncoder
+from cityseg_cli.network.head import CosineHead
+from cityseg_cli.network.inputs import FEATURES, Voxels
+from cityseg_cli.network.point_network import PointNetwork
+from cityseg_cli.training.config import Losses, read_config
+from cityseg_cli.training.losses import Criterion, lovasz
+
+
+def voxels(count, side, start=0):
+    keys = z_code(*torch.randint(side, (2, count)) + start, torch.randint(4, (count,))).unique()
+    return Voxels(keys, torch.randn(len(keys), FEATURES))
+
+
+@pytest.fixture
+def network(monkeypatch):
+    monkeypatch.setattr("cityseg_cli.network.attention.has_bf16", lambda _: False)
+    torch.manual_seed(0)
+    return PointNetwork(read_config("tiny").network)
+
+
+def test_a_sample_does_not_depend_on_its_batch(network):
+    local, context = [voxels(3000, 100), voxels(40, 30)], [voxels(500, 20), voxels(90, 8)]
+    together = network(Voxels.pack(local), network.encode_context(Voxels.pack(context)))
+    alone = [network(one, network.encode_context(around)) for one, around in zip(local, context, strict=True)]
+    torch.testing.assert_close(together, torch.cat(alone), atol=1e-4, rtol=0)
+
+
+def test_context_counts_within_its_radius_and_not_beyond(network):
+    local, here = voxels(500, 20), voxels(50, 4)
+
+    def answer(extra):
+        both = Voxels(torch.cat([here.keys, extra.keys]), torch.cat([here.features, extra.features]))
+        return network(local, network.encode_context(both))
+
+    alone = network(local, network.encode_context(here))
+    assert (answer(voxels(50, 4, start=8)) - alone).abs().max() > 1e-3
+    torch.testing.assert_close(answer(voxels(50, 4, start=32)), alone, atol=1e-5, rtol=0)
+
+
+def test_rotary_products_depend_on_relative_position_only():
+    torch.manual_seed(0)
+    x, at = torch.randn(2, 32), torch.rand(2, 3) * 20
+
+    def product(positions):
+        return torch.dot(*rotate(x, positions, 1.0)).item()
+
+    assert product(at + torch.tensor([3.0, -7, 11])) == pytest.approx(product(at), abs=1e-3)
+    assert product(at * 2) != pytest.approx(product(at), abs=1e-2)
+
+
+def test_folded_head_is_the_cosine_of_the_full_embedding():
+    torch.manual_seed(0)
+    head, x, texts = CosineHead(32, 48), torch.randn(50, 32), functional.normalize(torch.randn(7, 512), dim=1)
+    expected = functional.cosine_similarity((head.embed(x) @ head.projection)[:, None], texts[None], dim=2)
+    torch.testing.assert_close(head.cosines(x, texts), expected, atol=1e-5, rtol=0)
+
+
+def test_graph_encoder_starts_as_the_identity_and_passes_messages_along_edges(taxonomy):
+    torch.manual_seed(0)
+    graph, texts = GraphEncoder(), functional.normalize(torch.randn(len(taxonomy.nodes), 512), dim=1)
+    torch.testing.assert_close(graph(texts, taxonomy), texts)
+    torch.nn.init.normal_(graph.residual)
+    changed = texts.clone()
+    changed[taxonomy.named("river")] *= -1
+    moved = (graph(changed, taxonomy) - graph(texts, taxonomy)).abs().amax(1) > 1e-5
+    assert taxonomy.describe(moved.numpy()) == ["water"]
+
+
+def test_checkpoint_round_trip(tmp_path, taxonomy):
+    model = Checkpoint.load()
+    model.save(tmp_path / "m.safetensors")
+    again = Checkpoint.load(tmp_path / "m.safetensors")
+    assert again.taxonomy == model.taxonomy == taxonomy
+    assert (tmp_path / "m.safetensors").stat().st_size <= 15e6
+    for field in dataclasses.fields(Checkpoint):
+        ours, theirs = getattr(model, field.name), getattr(again, field.name)
+        if field.name == "network":
+            ours, theirs = ours.state_dict(), theirs.state_dict()
+        if field.name != "taxonomy":
+            torch.testing.assert_close(ours, theirs, atol=0, rtol=0)
+
+
+def test_a_newer_checkpoint_is_refused(tmp_path, monkeypatch):
+    model = Checkpoint.load()
+    with monkeypatch.context() as patch:
+        patch.setattr("cityseg_cli.network.checkpoint.FORMAT_VERSION", 2)
+        model.save(tmp_path / "m.safetensors")
+    with pytest.raises(CitysegError, match="Upgrade"):
+        Checkpoint.load(tmp_path / "m.safetensors")
+
+
+def test_lovasz_is_one_minus_iou_for_hard_predictions():
+    inside, outside = torch.tensor([[1.0, 1, 1, 0, 0, 0]]), torch.tensor([[0.0, 0, 0, 1, 1, 0]])
+    assert lovasz(torch.tensor([[1.0, 1, 0, 1, 0, 1]]), inside, outside).item() == pytest.approx(1 - 2 / 4)
+
+
+def test_a_coarse_label_costs_the_summed_probability_of_its_leaves(taxonomy):
+    criterion = Criterion(taxonomy.leaves("water")[None], taxonomy, Losses(lovasz=0), stage=1)
+    logits = torch.zeros(1, len(taxonomy.nodes))
+    expected = -np.log(5 / len(taxonomy.nodes))
+    assert criterion(logits, logits, torch.tensor([0])).item() == pytest.approx(expected)
+
+
+def test_hinge_pulls_to_the_class_and_pushes_from_its_siblings(taxonomy):
+    sets = np.array(
+        [taxonomy.leaves("river"), taxonomy.leaves("water"), taxonomy.leaves("river") | taxonomy.leaves("car")]
+    )
+    criterion = Criterion(sets, taxonomy, Losses(), stage=2)
+    distances = torch.full((1, len(taxonomy.nodes)), 1.5)
+    for name, distance in (("river", 0.5), ("lake", 0.4), ("conifer", 0.2)):
+        distances[0, taxonomy.named(name)] = distance
+    hinges = [criterion.hinge(1 - distances**2 / 2, torch.tensor([target])).item() for target in range(3)]
+    assert hinges == pytest.approx([0.5 + 0.6 / 3, 0.4 + 0.8 / 4, 0], abs=1e-5)
