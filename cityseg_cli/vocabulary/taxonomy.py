@@ -12,12 +12,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cityseg_cli.documents import Settings, read_document
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import TAXONOMIES
 
@@ -25,16 +23,6 @@ DEFAULT_TAXONOMY = TAXONOMIES / "city.yaml"
 REST = "rest of "
 
 Leaves = NDArray[np.bool_]
-
-
-class Branch(Settings):
-    synonyms: tuple[str, ...] = ()
-    children: dict[str, Branch | None] = {}  # noqa: RUF012 (pydantic copies defaults)
-
-
-class TaxonomyFile(Settings):
-    version: Literal[1] = 1
-    classes: dict[str, Branch | None]
 
 
 @dataclass(frozen=True)
@@ -64,19 +52,9 @@ class Taxonomy:
 
     @staticmethod
     def read(path: Path) -> Taxonomy:
-        nodes: list[Node] = []
+        from cityseg_cli.vocabulary.outline import Outline  # it imports this module
 
-        def add(branches: dict[str, Branch | None], parent: int | None) -> None:
-            for name, branch in branches.items():
-                if any(plain(name) == plain(node.name) for node in nodes):
-                    raise CitysegError(f"{path}: two classes are called '{name}'. Rename one, or make it a synonym.")
-                nodes.append(Node(name, branch.synonyms if branch else (), parent))
-                add(branch.children if branch else {}, len(nodes) - 1)
-
-        add(read_document(path, TaxonomyFile).classes, None)
-        if len(nodes) < 2:
-            raise CitysegError(f"{path}: a taxonomy needs at least two classes. Add them under 'classes'.")
-        return Taxonomy(tuple(nodes))
+        return Outline(path.read_bytes(), path).sound()
 
     def lineage(self, index: int | None) -> Iterator[int]:
         """A node, its parent, and so on up to its base class."""
