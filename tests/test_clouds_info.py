@@ -3,15 +3,16 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from test_clouds_helpers import new_las, saved, segment
+import typer
+from test_clouds_helpers import labelling, new_las, saved, segment
 
 from cityseg_cli.clouds import summary
 from cityseg_cli.clouds.source import ReadOptions
 from cityseg_cli.commands.info import info
-from cityseg_cli.errors import CitysegError
 
 
 @pytest.fixture
@@ -26,18 +27,20 @@ def tile(tmp_path):
 
 def test_json_lists_damaged_files_too(tile, capsys):
     tile.with_name("cut.laz").write_bytes(tile.read_bytes()[:-100])
-    with pytest.raises(CitysegError, match=r"cut\.laz"):
+    with pytest.raises(typer.Exit):
         info([str(tile.parent)], as_json=True)
-    good, bad = json.loads(capsys.readouterr().out)
+    printed = capsys.readouterr()
+    good, bad = json.loads(printed.out)
+    assert "cut.laz" in printed.err
     assert (good["points"], good["colour"], good["classes"]) == (10_001, "8-bit", {"2": 9_991, "6": 10})
     assert good["points_per_square_metre"] == pytest.approx(4, rel=0.02)
     assert good["problem"] is None and "incomplete" in bad["problem"]
 
 
 def test_names_and_labels_stay_text(tile, capsys):
-    info([str(segment(tile))], units="feet")
+    info([str(segment(tile, replace(labelling(10_001), legend=("[/roof]", "tree"))))], units="feet")
     shown = capsys.readouterr().out
-    assert "[bold]tile.out.laz" in shown and "feet (--units)" in shown and "1: roof" in shown
+    assert "[bold]tile.out.laz" in shown and "feet (--units)" in shown and "1: [/roof]" in shown
 
 
 def test_density_needs_bounded_memory(tile, monkeypatch):

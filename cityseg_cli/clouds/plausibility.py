@@ -1,5 +1,7 @@
 """Whether a cloud's shape clearly contradicts its units. Each check returns the reason and the remedy, or None."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,8 +9,8 @@ EARTH_RADII = (6.35e6, 6.39e6)  # metres from the centre to any land surface
 MAX_ALTITUDE = 30_000  # above every summit, even in feet
 MAX_RELIEF = 9_000
 FEWEST_ROOFS = 8
-# In surveys of French, Dutch and US towns, the median roof rose 1.4 to 3.1 in metres, and 6.6 to 8.8 in feet.
-GIANT_RISE, GIANT_RISE_IF_SPARSE = 8.5, 5.5
+# In surveys of French, Dutch and US towns, the typical roof rose 1.7 to 4.6 in metres, and 5.6 to 14.8 in feet.
+GIANT_RISE, GIANT_RISE_IF_SPARSE = 7.5, 5.5
 GIANT_LOWEST_ROOF = 10
 SPARSE_CELL = 3
 
@@ -45,13 +47,13 @@ def _giant_houses(xyz: NDArray[np.float64]) -> str | None:
     roofs = pitched_roofs(xyz)
     if len(roofs.areas) < FEWEST_ROOFS:
         return None
-    lowest, typical = np.quantile(roofs.heights, [0.1, 0.5], weights=roofs.areas, method="inverted_cdf")
+    by_area = partial(np.quantile, weights=roofs.areas, method="inverted_cdf")
     # Feet taken for metres also make a survey look 11 times sparser, so a dense one needs stronger evidence.
-    rise = GIANT_RISE_IF_SPARSE if roofs.cell >= SPARSE_CELL else GIANT_RISE
-    if lowest < GIANT_LOWEST_ROOF or np.median(roofs.rises) < rise:
+    giant_rise = GIANT_RISE_IF_SPARSE if roofs.cell >= SPARSE_CELL else GIANT_RISE
+    if by_area(roofs.heights, 0.1) < GIANT_LOWEST_ROOF or by_area(roofs.rises, 0.5) < giant_rise:
         return None
     return (
-        f"in metres its houses would be {typical:.0f} m high, so they may be feet. "
+        f"in metres its houses would be {by_area(roofs.heights, 0.5):.0f} m high, so they may be feet. "
         "Say which with --units feet, --units us-feet or --units metres."
     )
 

@@ -29,6 +29,8 @@ class Layout:
 
 
 def find_layout(path: Path, lines: list[str]) -> Layout:
+    if lines and lines[0].lstrip().lower().startswith("ncols"):
+        raise CitysegError(f"{path}: this is an Esri raster grid, not a list of points. Export it as x, y and z.")
     header, start, splitter = _find_start(path, lines)
     rows = [splitter.cells(line) for line in lines[start:] if not is_comment(line)]
     # The first mark decides. A cell with the other one is then refused, with its line.

@@ -5,14 +5,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import track
 from rich.table import Table
-from rich.text import Text
 
 from cityseg_cli.clouds.paths import find_inputs
 from cityseg_cli.clouds.source import ReadOptions
 from cityseg_cli.commands.cloud_options import Crs, LabelField, Units, ZUnits
+from cityseg_cli.commands.console import complain, exit_if_failed, out, progress, say
 from cityseg_cli.errors import CitysegError
 
 if TYPE_CHECKING:
@@ -31,31 +29,33 @@ def info(
     from cityseg_cli.clouds.summary import summarise
 
     options = ReadOptions(units, z_units, crs, label_field)
-    errors = Console(stderr=True)
-    paths = track(find_inputs(inputs), "Reading", console=errors, transient=True, disable=not errors.is_terminal)
-    summaries = [summarise(path, options) for path in paths]
-    readable = [summary for summary in summaries if not summary.problem]
+    paths, summaries = find_inputs(inputs), []
+    with progress("Reading", len(paths)) as advance:
+        for path in paths:
+            summaries.append(summarise(path, options))
+            advance(1)
     if as_json:
         typer.echo(json.dumps([asdict(summary) for summary in summaries], indent=2))
     else:
-        _print(readable)
-    if problems := [summary.problem for summary in summaries if summary.problem]:
-        raise CitysegError("\n".join(dict.fromkeys(problems)))
+        _print([summary for summary in summaries if not summary.problem])
+    for summary in summaries:
+        if summary.problem:
+            complain(CitysegError(summary.problem))
+    exit_if_failed([path for path, summary in zip(paths, summaries, strict=True) if summary.problem], len(paths))
 
 
 def _print(summaries: list["Summary"]) -> None:
-    console = Console()
     for summary in summaries:
-        console.print(Text(summary.path, style="bold"), soft_wrap=True)
+        say(summary.path)
         table = Table(show_header=False, box=None)
         table.add_column(style="dim", no_wrap=True)
         table.add_column(overflow="fold")
         for name, value in _facts(summary).items():
             if value:
-                table.add_row(name, Text(value))
-        console.print(table)
+                table.add_row(name, value)
+        out.print(table)
     if len(summaries) > 1:
-        console.print(Text(f"{sum(summary.points or 0 for summary in summaries):,} points in {len(summaries)} files"))
+        say(f"{sum(summary.points or 0 for summary in summaries):,} points in {len(summaries)} files")
 
 
 def _facts(summary: "Summary") -> dict[str, str | None]:
