@@ -1,7 +1,9 @@
 """Where the package's own data lives, and how results reach the disk whole or not at all."""
 
+import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +20,10 @@ BUNDLED_MODEL = _PACKAGE / "default.safetensors"
 def atomic(destination: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder at. It replaces `destination` only if the block ends without an error."""
     destination.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".cityseg-", dir=destination.parent) as scratch:
+    prefix = f".cityseg-{zlib.crc32(os.fsencode(destination.name)):08x}-"
+    for abandoned in destination.parent.glob(f"{prefix}*"):  # by a run that was killed
+        shutil.rmtree(abandoned, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=destination.parent) as scratch:
         draft = Path(scratch, "draft.partial")
         yield draft
         if draft.is_dir() and destination.is_dir():

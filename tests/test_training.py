@@ -1,10 +1,13 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 
 from cityseg_cli.datasets.store import open_stores
+from cityseg_cli.files import CONFIGS
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.training.config import Crops, TrainingConfig, read_config
 from cityseg_cli.training.crops import CropSource
@@ -53,7 +56,7 @@ def crops_with(words, store, taxonomy, **settings):
     config = Crops(voxels=2000, batch=1, loss_points=256, **settings)
     source = CropSource(open_stores([store]), taxonomy, 2, config, 16, seed=0)
     wanted = [row.tolist() for row in source.targets].index(taxonomy.leaves(words).tolist())
-    return np.mean([bool((source[step].targets == wanted).any()) for step in range(150)])
+    return np.mean([bool((source[step, range(1)].targets == wanted).any()) for step in range(150)])
 
 
 def test_balanced_crops_find_a_rare_class(store, taxonomy):
@@ -71,6 +74,19 @@ def test_the_same_command_trains_the_same_model(cityseg, store, tmp_path):
         cityseg("train", store, "--stage", 1, "--config", "tiny", "--steps", 3, "-o", run)
     assert (tmp_path / "a/stage1.safetensors").read_bytes() == (tmp_path / "b/stage1.safetensors").read_bytes()
     assert "already trained" in cityseg("train", store, "--stage", 1, "-o", "a", ok=False).err
+
+
+def test_two_processes_train_as_one_does(cityseg, store, tmp_path):
+    (tmp_path / "c.yaml").write_text((CONFIGS / "tiny.yaml").read_text() + "losses: {lovasz: 0}\n")
+    command = "train", store, "--stage", "1", "--config", "c.yaml", "--steps", "5", "--device", "cpu", "-o"
+    cityseg(*command, "one")
+    torchrun = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"
+    subprocess.run([*torchrun, "-m", "cityseg_cli", *command, "two"], check=True)
+    one, two = (
+        [*map(json.loads, (tmp_path / run / "stage1.jsonl").read_text().splitlines())] for run in ("one", "two")
+    )
+    assert [step["voxels"] for step in two] == [step["voxels"] for step in one]
+    assert [step["loss"] for step in two] == pytest.approx([step["loss"] for step in one], rel=0.05)
 
 
 def test_continuing_from_the_bundled_model(cityseg, store, tmp_path):

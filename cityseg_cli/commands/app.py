@@ -1,5 +1,6 @@
 """The `cityseg` command."""
 
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -16,7 +17,7 @@ from cityseg_cli.commands.segment import segment
 from cityseg_cli.commands.simulate import simulate
 from cityseg_cli.commands.taxonomy import taxonomy
 from cityseg_cli.commands.train import train
-from cityseg_cli.errors import CitysegError
+from cityseg_cli.errors import CitysegError, explained
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (demo, segment, info, simulate, preprocess, relabel, train):
@@ -39,8 +40,11 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not stop a run
     try:
-        app(prog_name="cityseg")
-    except (CitysegError, OSError) as error:
+        with explained():
+            app(prog_name="cityseg")
+    except CitysegError as error:
         complain(error)
         sys.exit(1)

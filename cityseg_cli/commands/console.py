@@ -19,14 +19,8 @@ def say(text: str) -> None:
     out.print(text, soft_wrap=True)
 
 
-def complain(error: CitysegError | OSError, file: Path | None = None) -> None:
-    message = str(error)
-    if isinstance(error, OSError):
-        place = error.filename or file
-        message = (
-            f"{f'{place}: ' if place else ''}{error.strerror or error}. Check the path, permissions and free space."
-        )
-    err.print(f"Error: {message}", style="red", soft_wrap=True)
+def complain(error: CitysegError) -> None:
+    err.print(f"Error: {error}", style="red", soft_wrap=True)
 
 
 @contextmanager
@@ -36,18 +30,6 @@ def progress(description: str, total: float = 1) -> Iterator[Callable[[float], N
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal, speed_estimate_period=600) as bar:
         task = bar.add_task("", total=total)
         yield lambda amount: bar.advance(task, amount)
-
-
-def each_file(paths: Sequence[Path], work: Callable[[Path], None]) -> list[Path]:
-    """Do the work on every file, carrying on past those that fail. Returns those."""
-    failed = []
-    for path in paths:
-        try:
-            work(path)
-        except (CitysegError, OSError) as error:
-            complain(error, path)
-            failed.append(path)
-    return failed
 
 
 def exit_if_failed(failed: Sequence[Path], total: int) -> None:

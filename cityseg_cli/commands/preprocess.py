@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from cityseg_cli.commands.cloud_options import Crs, LabelField, Units, ZUnits
-from cityseg_cli.commands.console import each_file, exit_if_failed, progress, say
+from cityseg_cli.commands.console import complain, exit_if_failed, progress, say
+from cityseg_cli.errors import CitysegError, explained
 
 
 def preprocess(
@@ -29,18 +30,21 @@ def preprocess(
     from cityseg_cli.datasets.prepare import add_to_store, labelled_share
     from cityseg_cli.vocabulary.schemes import Scheme
 
-    sources, scheme = find_inputs(inputs), Scheme.read(dataset)
+    sources, scheme, failed = find_inputs(inputs), Scheme.read(dataset), []
     with progress("Preparing", len(sources)) as advance:
-
-        def work(source: Path) -> None:
+        for source in sources:
+            try:
+                with explained(source):
+                    cloud = open_cloud(source, ReadOptions(units, z_units, crs, label_field))
+                    prepared = add_to_store(cloud, scheme, output)
+            except CitysegError as error:
+                complain(error)
+                failed.append(source)
+            else:
+                say(
+                    f"Prepared {source}: {prepared.facts.points:,} points, {prepared.facts.voxels:,} voxels, "
+                    f"{labelled_share(prepared, scheme):.0%} labelled by the {scheme.path.stem} scheme, "
+                    f"read in {cloud.frame.description}"
+                )
             advance(1)
-            cloud = open_cloud(source, ReadOptions(units, z_units, crs, label_field))
-            prepared = add_to_store(cloud, scheme, output)
-            say(
-                f"Prepared {source}: {prepared.facts.points:,} points, {prepared.facts.voxels:,} voxels, "
-                f"{labelled_share(prepared, scheme):.0%} labelled by the {scheme.path.stem} scheme, "
-                f"read in {cloud.frame.description}"
-            )
-
-        failed = each_file(sources, work)
     exit_if_failed(failed, len(sources))

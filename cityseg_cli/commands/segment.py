@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cityseg_cli.commands.cloud_options import Crs, Units, ZUnits
-from cityseg_cli.commands.console import each_file, exit_if_failed, out, progress, say
+from cityseg_cli.commands.console import complain, exit_if_failed, out, progress, say
 from cityseg_cli.commands.model_options import Device, Model, Votes
+from cityseg_cli.errors import CitysegError
 
 if TYPE_CHECKING:
     from cityseg_cli.inference.run import Outcome
@@ -33,11 +34,14 @@ def segment(
         typer.Option("--output", "-o", metavar="PATH", help="A file or a folder.", show_default="NAME.cityseg.EXT"),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier outputs.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Skip files whose output is there.")] = False,
     reclassify: Annotated[bool, typer.Option("--reclassify", help="Also change points that have a class.")] = False,
     las14: Annotated[bool, typer.Option("--las14", help="Upgrade to LAS 1.4, which holds codes above 31.")] = False,
     model: Model = "default",
     device: Device = "auto",
     votes: Votes = 1,
+    workers: Annotated[int, typer.Option(min=1, help="Processes that share the files, and the GPUs.")] = 1,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
     units: Units = None,
     z_units: ZUnits = None,
     crs: Crs = None,
@@ -53,24 +57,32 @@ def segment(
     words = None if labels is None else ",".join(labels)
     if words is not None:
         split_labels(words)  # refuse a bad list before torch takes its time to load
+    if overwrite and resume:
+        raise CitysegError("--resume keeps earlier outputs and --overwrite replaces them. Give one of the two.")
     sources = find_inputs(inputs)
     is_folder = output is not None and (output.endswith(("/", os.sep)) or any(Path(name).is_dir() for name in inputs))
-    planned = plan_outputs(sources, None if output is None else Path(output), is_folder, overwrite)
-    destinations = dict(zip(sources, planned, strict=True))
+    planned = plan_outputs(sources, None if output is None else Path(output), is_folder, overwrite or resume)
 
+    from cityseg_cli.inference.batch import open_executor, segment_files
     from cityseg_cli.inference.run import FileSegmenter, SegmentOptions
     from cityseg_cli.reports.tables import label_table
 
-    options = SegmentOptions(words, model, device, votes, reclassify, las14, ReadOptions(units, z_units, crs))
-    segmenter, outcomes = FileSegmenter(options), []
-    sizes = {source: source.stat().st_size for source in sources}
-    with progress("Segmenting", sum(sizes.values())) as advance:
-
-        def work(source: Path) -> None:
-            outcomes.append(segmenter.segment(source, destinations[source], lambda done: advance(done * sizes[source])))
-            say(describe(outcomes[-1]))
-
-        failed = each_file(sources, work)
+    reading = ReadOptions(units, z_units, crs)
+    segmenter = FileSegmenter(SegmentOptions(words, model, device, votes, reclassify, las14, reading))
+    todo = {
+        source: path for source, path in zip(sources, planned, strict=True) if not (resume and segmenter.done(path))
+    }
+    if len(todo) < len(sources):
+        say(f"{len(sources) - len(todo)} of {len(sources)} files are already done")
+    outcomes, failed, size = [], [], sum(source.stat().st_size for source in todo)
+    with open_executor(min(workers, len(todo)), scheduler) as executor, progress("Segmenting", size) as advance:
+        for source, result in segment_files(segmenter, sources, todo, executor, advance):
+            if isinstance(result, CitysegError):
+                complain(result)
+                failed.append(source)
+            else:
+                say(describe(result))
+                outcomes.append(result)
     if outcomes:
         out.print(label_table(segmenter.labels, segmenter.taxonomy, outcomes))
     exit_if_failed(failed, len(sources))

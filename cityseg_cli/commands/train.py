@@ -49,4 +49,5 @@ def train(
                 del history[:-1]
 
         weights = run.train(stores, output, options, report)
-    say(f"Wrote {weights}")
+    if weights:
+        say(f"Wrote {weights}")

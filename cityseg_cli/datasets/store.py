@@ -6,8 +6,9 @@ STORE/DATASET/CLOUD/        cloud.json, and arrays of the records below
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -90,20 +91,37 @@ class PreparedCloud:
         x, y = self.columns["x"], self.columns["y"]
         return self.columns[(x > box[0] - COLUMN) & (y > box[1] - COLUMN) & (x < box[2]) & (y < box[3])]
 
-    def scene(self, box: Box, radius: float) -> Scene:
-        """`radius` is in metres."""
+    def _heights(self, box: Box) -> list[NDArray[np.int32]]:
+        records = self.records("context")
+        return [records["z"][start:end] for start, end in self.columns_in(box)["context"]]
+
+    def _window(self, layer: Layer, box: Box, heights: tuple[int, int], origin: NDArray[np.int64]) -> Window:
+        columns = self.columns_in(box)
+        corners, spans = np.stack([columns["x"], columns["y"]], 1), columns[layer].copy()
+        low, high = np.array([*box[:2], heights[0]]), np.array([*box[2:], heights[1]])
+        return Window(*_gather(self.records(layer), corners, spans, low, high, origin))
+
+    def scene(self, box: Box, radius: float, lenders: Sequence[PreparedCloud] = ()) -> Scene:
+        """`radius` is in metres. What adjacent clouds lend has no row in this one: -1."""
         around = grown(box, round(radius * 1000))
-        records, columns = self.records("context"), self.columns_in(around)
-        bottom, top = _without_strays(np.concatenate([[], *(records["z"][a:b] for a, b in columns["context"])]))
-        origin = np.array([around[0], around[1], bottom]) // COLUMN * COLUMN
+        parts = [part for cloud in (self, *lenders) for part in cloud._heights(around)]
+        heights = _without_strays(np.concatenate([[], *parts]))
+        origin = np.array([around[0], around[1], heights[0]]) // COLUMN * COLUMN
 
         def window(layer: Layer, area: Box) -> Window:
-            columns = self.columns_in(area)
-            corners, spans = np.stack([columns["x"], columns["y"]], 1), columns[layer].copy()
-            low, high = np.array([*area[:2], bottom]), np.array([*area[2:], top])
-            return Window(*_gather(self.records(layer), corners, spans, low, high, origin))
+            own, *lent = (cloud._window(layer, area, heights, origin) for cloud in (self, *lenders))
+            return Window.join([own, *(replace(part, rows=np.full(len(part), -1)) for part in lent)]) if lent else own
 
         return Scene((int(origin[0]), int(origin[1])), window("local", box), window("context", around))
+
+
+def zeros_on_disk(count: int, kind: type[np.generic]) -> NDArray[Any]:
+    """An array that the system may page out, so that a cloud's answers need not fit in memory."""
+    with tempfile.TemporaryFile() as file:
+        for start in range(0, count + 1, 1 << 20):  # a full disk is an error here, but a crash in a sparse map
+            file.write(np.zeros(min(1 << 20, count + 1 - start), kind).data)
+        file.flush()
+        return np.asarray(np.memmap(file, kind, "r+"))[:count]
 
 
 def grown(box: Box, by: int) -> Box:

@@ -43,7 +43,7 @@ def evaluate_model(
     segmenter, tally = Segmenter(checkpoint, classes, choose_device(device), votes), Tally(classes, taxonomy)
     total = max(1, sum(cloud.facts.voxels for cloud, _ in clouds))
     for cloud, meanings in clouds:
-        predicted, _ = segmenter.label_voxels(cloud, lambda voxels: advance(voxels / total))
+        predicted, _ = segmenter.label_voxels(cloud, (), lambda voxels: advance(voxels / total))
         for raw in cloud.raw_chunks():
             tally.add(raw["code"], predicted[raw["voxel"]], meanings)
     return tally.scores()

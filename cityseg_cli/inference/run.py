@@ -1,6 +1,8 @@
 """Segmenting files: from a cloud on disk to its labelled copy."""
 
+import shutil
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +12,9 @@ import numpy as np
 from cityseg_cli.clouds.points import Labelling
 from cityseg_cli.clouds.source import LAS_SUFFIXES, ReadOptions, open_cloud
 from cityseg_cli.datasets.prepare import prepare_points
+from cityseg_cli.datasets.store import PreparedCloud, zeros_on_disk
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import atomic
 from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
@@ -22,13 +26,23 @@ UNCLASSIFIED = 1
 
 @dataclass(frozen=True)
 class SegmentOptions:
-    labels: str | Sequence[str] | None = None  # by default the ASPRS classes
+    labels: str | tuple[str, ...] | None = None  # by default the ASPRS classes
     model: str | Path = "default"
     device: str = "auto"
     votes: int = 1
     reclassify: bool = False
     las14: bool = False
     reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    destination: Path
+    lenders: tuple[Path, ...] = ()  # adjacent files of the same survey
+
+    def absolute(self) -> "Job":
+        return Job(self.source.absolute(), self.destination.absolute(), tuple(path.absolute() for path in self.lenders))
 
 
 @dataclass(frozen=True)
@@ -62,28 +76,54 @@ class FileSegmenter:
             raise CitysegError('--reclassify needs labels with class codes, as in --labels "roof=6".')
         self.noise = Scheme.read("asprs").content.drop
         self.segmenter = Segmenter(model, self.labels, choose_device(options.device), options.votes)
+        self.legend = tuple(label.words for label in self.labels)
+        self._scratch = tempfile.TemporaryDirectory(prefix="cityseg-", ignore_cleanup_errors=True)
+        self._prepared: dict[Path, PreparedCloud] = {}
 
-    def segment(self, source: Path, destination: Path, advance: Callable[[float], None] = lambda _: None) -> Outcome:
+    def done(self, destination: Path) -> bool:
+        """Whether an earlier run wrote this output. Outputs appear whole, so one that is there is finished."""
+        if destination.exists() and open_cloud(destination).legend() != self.legend:
+            raise CitysegError(f"{destination}: it has other labels. Resume with the same --labels, or use another -o.")
+        return destination.exists()
+
+    def _prepare(self, paths: Sequence[Path]) -> list[PreparedCloud]:
+        """Those of the last job are kept if they are needed again, since the next file is often its neighbour."""
+        for path in set(self._prepared) - set(paths):
+            shutil.rmtree(self._prepared.pop(path).folder, ignore_errors=True)
+        for path in paths:
+            if path not in self._prepared:
+                noise = self.noise if path.suffix.lower() in LAS_SUFFIXES else ()  # other formats' codes are not ASPRS
+                folder = Path(self._scratch.name, uuid.uuid4().hex)
+                with atomic(folder) as draft:
+                    facts = prepare_points(
+                        open_cloud(path, self.options.reading).chunks(), str(path), draft, noise
+                    ).facts
+                self._prepared[path] = PreparedCloud(folder, facts)
+        return [self._prepared[path] for path in paths]
+
+    def segment(self, job: Job, advance: Callable[[float], None] = lambda _: None) -> Outcome:
         """`advance` is told each further share of the file that is done."""
-        cloud = open_cloud(source, self.options.reading)
+        cloud = open_cloud(job.source, self.options.reading)
         cloud.check_codes([code for code in self.codes if code is not None], self.options.las14)
-        noise = self.noise if source.suffix.lower() in LAS_SUFFIXES else ()  # other formats' codes are not ASPRS's
-        with tempfile.TemporaryDirectory(prefix="cityseg-", ignore_cleanup_errors=True) as scratch:
-            prepared = prepare_points(cloud.chunks(), str(source), Path(scratch, "cloud"), noise)
-            facts = prepared.facts
-            advance(0.1)
-            by_voxel = self.segmenter.label_voxels(prepared, lambda voxels: advance(0.8 * voxels / facts.voxels))
-            labels, confidence = np.zeros(facts.points, np.uint16), np.zeros(facts.points, np.float32)
-            for raw in prepared.raw_chunks():
-                points, voxels = raw["point"].astype(np.intp), raw["voxel"].astype(np.intp)
-                labels[points], confidence[points] = by_voxel[0][voxels], by_voxel[1][voxels]
-        legend = tuple(label.words for label in self.labels)
-        labelling = Labelling(legend, labels, confidence, self.codes, self.options.reclassify)
-        cloud.write(destination, labelling, self.options.las14)
+        prepared, *lenders = self._prepare([job.source, *job.lenders])
+        facts = prepared.facts
+        advance(0.1)
+        by_voxel = self.segmenter.label_voxels(prepared, lenders, lambda voxels: advance(0.8 * voxels / facts.voxels))
+        labels, confidence = zeros_on_disk(facts.points, np.uint16), zeros_on_disk(facts.points, np.float32)
+        for raw in prepared.raw_chunks():
+            points, voxels = raw["point"].astype(np.intp), raw["voxel"].astype(np.intp)
+            labels[points], confidence[points] = by_voxel[0][voxels], by_voxel[1][voxels]
+        del by_voxel
+        labelling = Labelling(self.legend, labels, confidence, self.codes, self.options.reclassify)
+        cloud.write(job.destination, labelling, self.options.las14)
         advance(0.1)
         counts, sums = np.sum(list(_tallies(labelling)), axis=0)
         return Outcome(
-            destination, cloud.frame.description, counts.astype(int).tolist(), sums.tolist(), facts.points - facts.kept
+            job.destination,
+            cloud.frame.description,
+            counts.astype(int).tolist(),
+            sums.tolist(),
+            facts.points - facts.kept,
         )
 
 

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cityseg_cli.datasets.store import PreparedCloud, Scene, grown
+from cityseg_cli.datasets.store import PreparedCloud, Scene, grown, zeros_on_disk
 from cityseg_cli.geometry.grids import LOCAL_GRID
 from cityseg_cli.geometry.heights import heights_above
 from cityseg_cli.network.attention import Context
@@ -25,7 +25,8 @@ TILE = 96  # metres
 OVERLAP = 6  # metres that a tile reaches into each neighbour
 TILES = 3  # along a region
 REGION = TILES * TILE * 1000  # millimetres
-GPU_VOXELS = 2_000_000  # tiles join a batch until it has this many
+BATCH_VOXELS = {"cpu": 20_000, "cuda": 3_000_000}  # tiles join a batch until it has this many, or a GPU is full
+GPU_BYTES = 8000  # a generous allowance for each voxel
 HEAD_ROWS = {"cpu": 8192, "cuda": 1 << 20}  # on a CPU, few enough for their logits to stay in the cache
 
 
@@ -57,22 +58,25 @@ class Region:
     own: NDArray[np.intp]  # the scene's local voxels that are this region's to label
 
     def tiles(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
-        """The points and weights of each tile that has points of its own."""
-        xyz = self.scene.local.xyz
+        """The points and weights of each tile that has points of its own and a say about some of this region's."""
+        xyz, own = self.scene.local.xyz, np.zeros(len(self.scene.local), bool)
+        own[self.own] = True
         east, north = ([_weights(xyz[:, axis], self.corner[axis] + n * TILE) for n in range(TILES)] for axis in (0, 1))
         for across, along in product(east, north):
             points = np.flatnonzero((across > 0) & (along > 0))
             across, along = across[points], along[points]
-            if np.minimum(across, along).max(initial=0) > 0.24:  # 0.25 is the weight on the lattice's line
+            # The weight on the lattice's line is 0.25.
+            if np.minimum(across, along).max(initial=0) > 0.24 and own[points].any():
                 yield points, across * along
 
 
-def regions(cloud: PreparedCloud, radius: float) -> Iterator[Region]:
+def regions(cloud: PreparedCloud, radius: float, lenders: Sequence[PreparedCloud] = ()) -> Iterator[Region]:
     for x, y in np.unique(np.stack([cloud.columns["x"], cloud.columns["y"]], 1) // REGION, axis=0) * REGION:
-        scene = cloud.scene(grown((x, y, x + REGION, y + REGION), OVERLAP * 1000), radius)
+        scene = cloud.scene(grown((x, y, x + REGION, y + REGION), OVERLAP * 1000), radius, lenders)
         corner = (x - scene.origin[0]) / 1000, (y - scene.origin[1]) / 1000
         east, north = (scene.local.xyz[:, axis] - np.float32(corner[axis]) for axis in (0, 1))
-        own = np.flatnonzero((np.minimum(east, north) >= 0) & (np.maximum(east, north) < TILES * TILE))
+        inside = (np.minimum(east, north) >= 0) & (np.maximum(east, north) < TILES * TILE)
+        own = np.flatnonzero(inside & (scene.local.rows >= 0))
         if len(own):
             yield Region(scene, corner, own)
 
@@ -81,15 +85,18 @@ class Segmenter:
     def __init__(self, model: Checkpoint, labels: Sequence[Label], device: torch.device, votes: int = 1) -> None:
         self.labels, self.device, self.votes = labels, device, votes
         self.network, self.classes = model.network.to(device).eval(), model.classes.to(device)
+        self.batch_voxels = BATCH_VOXELS[device.type]
+        if device.type == "cuda":
+            self.batch_voxels = min(self.batch_voxels, torch.cuda.mem_get_info(device)[0] // GPU_BYTES)
         owners = torch.from_numpy(share_leaves(labels, model.taxonomy))
         self.membership = torch.nn.functional.one_hot(owners, len(labels) + 1).to(device, torch.float32)
 
     def label_voxels(
-        self, cloud: PreparedCloud, advance: Callable[[int], None]
+        self, cloud: PreparedCloud, lenders: Sequence[PreparedCloud], advance: Callable[[int], None]
     ) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
         """Each local voxel's label and confidence. Both are 0 for strays far above or below the rest."""
-        labels, confidence = np.zeros(cloud.facts.voxels, np.uint16), np.zeros(cloud.facts.voxels, np.float32)
-        for region in regions(cloud, self.network.config.context_radius):
+        labels, confidence = zeros_on_disk(cloud.facts.voxels, np.uint16), zeros_on_disk(cloud.facts.voxels, np.float32)
+        for region in regions(cloud, self.network.config.context_radius, lenders):
             votes, own = self.vote(region), region.own
             best, chosen = (part.numpy() for part in votes.max(1))
             rows = region.scene.local.rows[own]
@@ -107,7 +114,7 @@ class Segmenter:
             local, context = scene.local, scene.context
             if vote:
                 turn = _turn(vote)
-                shift = (turn.sum(1) < 0) * np.ceil(context.xyz.max(0) + 1) + vote * np.array([1, 3, 1])
+                shift = (turn.sum(1) < 0) * np.ceil(context.xyz[:, :2].max() + 1) + vote * np.array([1, 3, 1])
                 local, context = local.moved(turn, shift), context.moved(turn, shift)
             surroundings = Surroundings.of(context, local)
             encoded = self.network.encode_context(surroundings.context(context).to(self.device), shared=True)
@@ -115,7 +122,7 @@ class Segmenter:
             for points, weights in region.tiles():
                 voxels, _, voxel_of = surroundings.voxelise(local.take(points), LOCAL_GRID)
                 batch.append(_Tile(voxels, points, voxel_of, weights))
-                if self.device.type == "cpu" or sum(len(tile.voxels.keys) for tile in batch) >= GPU_VOXELS:
+                if sum(len(tile.voxels.keys) for tile in batch) >= self.batch_voxels:
                     self._add(votes, batch, encoded)
                     batch = []
             if batch:

@@ -46,11 +46,13 @@ def list_pairs(table: Indices) -> tuple[Starts, Indices]:
     pairs = np.empty((starts[-1], 2), np.int32)
     for block in prange(blocks):
         for offset in range(27):
-            at, end, row = starts[block * 27 + offset], starts[block * 27 + offset + 1], np.int64(block) * BLOCK
-            while at < end:  # an absent neighbour is overwritten, which is cheaper than a branch
+            at, end = starts[block * 27 + offset], starts[block * 27 + offset + 1]
+            for row in range(block * BLOCK, len(table)):
+                if at == end:
+                    break
+                # an absent neighbour is overwritten, which is cheaper than a branch
                 pairs[at, 0], pairs[at, 1] = row, table[row, offset]
                 at += table[row, offset] >= 0
-                row += 1
     return starts, pairs
 
 

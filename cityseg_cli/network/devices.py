@@ -4,6 +4,7 @@ import ctypes
 import platform
 import re
 
+import numba
 import torch
 
 from cityseg_cli.errors import CitysegError
@@ -20,6 +21,13 @@ def choose_device(name: str = "auto") -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise CitysegError(f"There is no GPU '{name}': torch sees {torch.cuda.device_count()}. Use --device cpu.")
     return device
+
+
+def share_cores(processes: int) -> None:
+    """Use this process's share of the cores."""
+    threads = max(1, numba.get_num_threads() // processes)
+    numba.set_num_threads(threads)
+    torch.set_num_threads(threads)
 
 
 def _keep_freed_memory() -> None:

@@ -24,7 +24,7 @@ def write_picture(
     height, width = top.shape
     picture = Image.new("RGB", (2 * width + 8, height + 40), PAPER)
     for left, values in ((0, colour), (width + 8, np.array(colours, np.uint8)[labels])):
-        picture.paste(Image.fromarray(np.where(top[..., None] >= 0, values[top], np.uint8(PAPER))), (left, 0))
+        picture.paste(Image.fromarray(np.where(top[..., None] >= 0, values[top], np.array(PAPER, np.uint8))), (left, 0))
     draw, font, left = ImageDraw.Draw(picture), ImageFont.load_default(16), 8
     for words, fill in [*zip(legend, colours[1:], strict=True), ("none of them", NONE)]:
         draw.rectangle((left, height + 12, left + 16, height + 28), fill)

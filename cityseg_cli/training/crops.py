@@ -86,7 +86,7 @@ class _Sites:
 
 
 class CropSource(torch.utils.data.Dataset[Batch]):
-    """The batch for each step, which depends only on the seed and the step."""
+    """The crops for each step, which depend only on the seed, the step and their place in the batch."""
 
     def __init__(
         self, datasets: Sequence[Dataset], taxonomy: Taxonomy, stage: int, config: Crops, radius: float, seed: int
@@ -128,14 +128,16 @@ class CropSource(torch.utils.data.Dataset[Batch]):
             )
         return [given[name] / names.count(name) for name in names]
 
-    def __getitem__(self, step: int) -> Batch:
-        random = np.random.default_rng((*self.seed, step))
-        crops: list[Batch] = []
-        start = random.random()
-        while len(crops) < self.config.batch:  # evenly spaced draws give every batch the same mix of datasets
-            sites = self.sites[_draw(self.shares, (start + len(crops)) / self.config.batch)]
-            if crop := self._crop(sites, random):
-                crops.append(crop)
+    def __getitem__(self, key: tuple[int, range]) -> Batch:
+        step, places = key
+        start = np.random.default_rng((*self.seed, step)).random()
+        crops = []
+        for place in places:  # evenly spaced draws give every batch the same mix of datasets
+            sites = self.sites[_draw(self.shares, (start + place) / self.config.batch)]
+            random = np.random.default_rng((*self.seed, step, place + 1))
+            while not (crop := self._crop(sites, random)):
+                pass
+            crops.append(crop)
         return Batch.pack(crops)
 
     def _crop(self, sites: _Sites, random: Generator) -> Batch | None:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from cityseg_cli.training.config import Optimiser, TrainingConfig
 from cityseg_cli.training.crops import CropSource
 from cityseg_cli.training.learner import Learner
 from cityseg_cli.training.losses import Criterion
+from cityseg_cli.training.team import Team
 
 
 @dataclass(frozen=True)
@@ -52,30 +52,33 @@ def optimise(
     stage: int,
     steps: int | None,
     minutes: float | None,
-    device: torch.device,
+    team: Team,
 ) -> Iterator[Step]:
     """Train until the steps or the minutes run out. The one cycle follows whichever is further along."""
+    device = team.device
     learner.to(device)
     criterion = Criterion(source.targets, learner.taxonomy, config.losses, stage).to(device)
     optimisers = _optimisers(learner, config.optimiser)
     # On a CPU the network needs every core, so one worker only fills its pauses.
-    workers = min(16, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 1
+    workers = min(16, torch.get_num_threads()) if device.type == "cuda" else 1
     numbers = itertools.count() if steps is None else range(steps)
-    batches = DataLoader(source, batch_size=None, sampler=numbers, num_workers=workers)
+    keys = ((number, range(team.rank, config.crops.batch, team.size)) for number in numbers)
+    batches = DataLoader(source, batch_size=None, sampler=keys, num_workers=workers)
     started, progress = time.monotonic(), 0.0
     for number, batch in enumerate(batches, start=1):
         rate = config.optimiser.rate * one_cycle(progress, config.optimiser.warmup)
         batch = batch.to(device)
         loss = criterion(*learner(batch), batch.targets)
         loss.backward()
+        figures = loss.item(), len(batch.local.keys), time.monotonic() - started
+        mean_loss, voxels, seconds = team.average(learner.parameters(), *figures)
         if not torch.nn.utils.clip_grad_norm_(learner.parameters(), config.optimiser.clip, foreach=True).isfinite():
             raise CitysegError(f"Training diverged at step {number}. Lower optimiser.rate in the config.")
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
             optimiser.zero_grad()
-        seconds = time.monotonic() - started
         progress = min(1.0, max(number / steps if steps else 0, seconds / 60 / minutes if minutes else 0))
-        yield Step(number, progress, seconds, len(batch.local.keys), loss.item(), rate)
+        yield Step(number, progress, seconds, round(voxels * team.size), mean_loss, rate)
         if progress == 1:
             return

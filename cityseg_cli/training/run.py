@@ -1,6 +1,7 @@
 """A run folder: where a stage starts from, and what it leaves."""
 
 import json
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,11 +13,11 @@ from cityseg_cli.datasets.store import open_stores
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
 from cityseg_cli.network.checkpoint import Checkpoint, stage_file
-from cityseg_cli.network.devices import choose_device
 from cityseg_cli.training.config import TrainingConfig, read_config
 from cityseg_cli.training.crops import CropSource
 from cityseg_cli.training.learner import Learner
 from cityseg_cli.training.loop import Step, optimise
+from cityseg_cli.training.team import Team, join_team
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
 SNAPSHOT_SECONDS = 300
@@ -57,8 +58,18 @@ def _config(run: Path, options: TrainOptions, start: Checkpoint | None) -> Train
     return config.model_copy(update={"network": start.network.config})
 
 
-def train(stores: Sequence[Path], run: Path, options: TrainOptions, report: Callable[[Step], None]) -> Path:
-    """Train one stage. Its weights, resolved config and log appear in `run` when it ends."""
+def train(stores: Sequence[Path], run: Path, options: TrainOptions, report: Callable[[Step], None]) -> Path | None:
+    """Train one stage. Its weights, resolved config and log appear in `run` when it ends.
+
+    Under `torchrun`, only the first process reports, writes, and returns the weights' path.
+    """
+    with join_team(options.device) as team:
+        return _train(stores, run, options, report, team)
+
+
+def _train(
+    stores: Sequence[Path], run: Path, options: TrainOptions, report: Callable[[Step], None], team: Team
+) -> Path | None:
     weights = stage_file(run, options.stage)
     if options.stage == 1 and stage_file(run, 2).exists():
         raise CitysegError(f"{run}: it has a stage 2, which would hide a new stage 1. Use another folder.")
@@ -67,7 +78,9 @@ def train(stores: Sequence[Path], run: Path, options: TrainOptions, report: Call
     if run.is_file():
         raise CitysegError(f"{run}: this is a file. Give -o a folder for the run.")
     start = _start(run, options)
-    config, device = _config(run, options, start), choose_device(options.device)
+    config = _config(run, options, start)
+    if config.crops.batch % team.size:
+        raise CitysegError(f"{team.size} processes cannot share a batch of {config.crops.batch}. Change crops.batch.")
     taxonomy = start.taxonomy if start and not options.taxonomy else Taxonomy.read(options.taxonomy or DEFAULT_TAXONOMY)
     radius = config.network.context_radius
     source = CropSource(open_stores(stores), taxonomy, options.stage, config.crops, radius, config.seed)
@@ -77,9 +90,13 @@ def train(stores: Sequence[Path], run: Path, options: TrainOptions, report: Call
     if steps is None and options.minutes is None:
         steps = config.stage1_steps if options.stage == 1 else config.stage2_steps
 
+    progress = optimise(learner, source, config, options.stage, steps, options.minutes, team)
+    if team.rank:
+        deque(progress, maxlen=0)
+        return None
     run.mkdir(parents=True, exist_ok=True)
     snapshot, saved, log = run / "unfinished.safetensors", 0.0, []
-    for step in optimise(learner, source, config, options.stage, steps, options.minutes, device):
+    for step in progress:
         log.append(json.dumps(asdict(step)) + "\n")
         report(step)
         if step.seconds > saved + SNAPSHOT_SECONDS:

@@ -1,0 +1,47 @@
+"""The processes that `torchrun` starts, each with its share of every batch. Alone, a process is a team of one."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import distributed, nn
+
+from cityseg_cli.network.devices import choose_device, share_cores
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int
+    size: int
+    device: torch.device
+
+    def average(self, parameters: Iterable[nn.Parameter], *figures: float) -> list[float]:
+        """Average the gradients in place, and the figures, over the team."""
+        if self.size == 1:
+            return list(figures)
+        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        flat = torch.cat([*(gradient.flatten() for gradient in gradients), torch.tensor(figures, device=self.device)])
+        distributed.all_reduce(flat)
+        *parts, means = flat.div_(self.size).split([*(gradient.numel() for gradient in gradients), len(figures)])
+        for gradient, part in zip(gradients, parts, strict=True):
+            gradient.copy_(part.view_as(gradient))
+        return means.tolist()
+
+
+@contextmanager
+def join_team(device_name: str) -> Iterator[Team]:
+    device, size = choose_device(device_name), int(os.environ.get("WORLD_SIZE", 1))
+    if size == 1:
+        yield Team(0, 1, device)
+        return
+    if device.type == "cuda":
+        device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
+        torch.cuda.set_device(device)
+    share_cores(int(os.environ["LOCAL_WORLD_SIZE"]))
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Team(distributed.get_rank(), size, device)
+    finally:
+        distributed.destroy_process_group()

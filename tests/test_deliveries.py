@@ -1,0 +1,122 @@
+"""Runs over many files: seams, resuming, and workers."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pytest
+
+from cityseg_cli.clouds.source import open_cloud
+from cityseg_cli.files import atomic
+from cityseg_cli.inference.adjacency import find_lenders, footprint
+from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
+from cityseg_cli.simulator.run import simulate_tile
+
+LABELS = "--labels", "roof,facade,tree,road,grass,car"
+CUT = 30.37
+
+
+@pytest.fixture(scope="module")
+def town():
+    return simulate_tile(3, 0, SimulationOptions(64, Sensor.LIDAR, Place.CENTRE, density=8, colour=True))
+
+
+@pytest.fixture
+def quarters(town, write_las, tmp_path):
+    """The town as whole.laz and as four files in cut/. Returns each point's file."""
+    which = (town.xyz[:, :2] > CUT) @ [1, 2]
+    (tmp_path / "cut").mkdir()
+    for name, rows in [("whole.laz", which >= 0), *((f"cut/{n}.laz", which == n) for n in range(4))]:
+        colour = dict(zip(("red", "green", "blue"), town.colour[rows].T, strict=True))
+        write_las(tmp_path / name, town.xyz[rows] + [770_000, 6_277_000, 0], **colour)
+    return which
+
+
+def labels(folder, which):
+    found = np.zeros(len(which), int)
+    for number in range(4):
+        found[which == number] = laspy.read(folder / f"{number}.laz").cityseg_label
+    return found
+
+
+def test_a_cut_survey_agrees_with_the_uncut_one_only_with_a_declared_crs(cityseg, quarters, town, tmp_path):
+    cityseg("segment", "whole.laz", *LABELS)
+    cityseg("segment", "cut", *LABELS, "--crs", "EPSG:2154", "-o", "joined")
+    cityseg("segment", "cut", *LABELS, "-o", "apart")
+    cityseg("segment", "cut/0.laz", *LABELS, "-o", "alone/")
+    whole, near = laspy.read(tmp_path / "whole.cityseg.laz").cityseg_label, abs(town.xyz[:, :2] - CUT).min(1) < 5
+    assert (labels(tmp_path / "joined", quarters) == whole)[near].mean() > 0.999
+    assert (tmp_path / "apart/0.laz").read_bytes() == (tmp_path / "alone/0.laz").read_bytes()
+
+
+def test_a_footprint_ignores_strays(write_las, tmp_path):
+    xyz = np.vstack([np.random.default_rng(0).uniform([-20, 5, 0], [50, 60, 1], (5000, 3)), [200_000, 0, 0]])
+    assert footprint(open_cloud(write_las(tmp_path / "t.las", xyz))) == pytest.approx((-20, 5, 50, 60), abs=0.2)
+
+
+def test_only_abutting_files_of_one_date_lend():
+    west, east, far = (0, 0, 99.9, 100), (100, 0, 200, 100), (300, 0, 400, 100)
+
+    def lenders(**boxes):
+        found = find_lenders({Path(*name.split("_")): box for name, box in boxes.items()})
+        return {
+            "_".join(path.parts): ["_".join(other.parts) for other in others]
+            for path, others in found.items()
+            if others
+        }
+
+    assert lenders(a_w=west, b_e=east, a_f=far) == {"a_w": ["b_e"], "b_e": ["a_w"]}
+    assert lenders(a_w=west, a_e=east, b_e=east) == {"a_w": ["a_e"], "a_e": ["a_w"]}
+    assert lenders(w=west, e2020=east, e2023=east) == {}
+    assert lenders(w=west, speck=(50, 50, 51, 51)) == {}
+
+
+def test_resume_finishes_the_rest(cityseg, quarters, tmp_path):
+    command = "segment", "cut", *LABELS, "--crs", "EPSG:2154", "-o", "out"
+    cityseg(*command)
+    kept, lost = tmp_path / "out/0.laz", tmp_path / "out/1.laz"
+    stamp, content = kept.stat().st_mtime_ns, lost.read_bytes()
+    lost.unlink()
+    killed = atomic(lost)
+    killed.__enter__().write_text("half a file")
+    assert "already exists" in cityseg(*command, ok=False).err
+    assert "3 of 4 files are already done" in cityseg(*command, "--resume").out
+    assert (kept.stat().st_mtime_ns, lost.read_bytes()) == (stamp, content)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["0.laz", "1.laz", "2.laz", "3.laz"]
+    assert "other labels" in cityseg("segment", "cut", "-o", "out", "--resume", ok=False).err
+
+
+def test_workers_give_the_same_labels_and_carry_on(cityseg, quarters, tmp_path):
+    cityseg("segment", "cut", *LABELS, "--crs", "EPSG:2154", "-o", "one")
+    (tmp_path / "cut/bad.laz").write_text("not a cloud")
+    result = cityseg("segment", "cut", *LABELS, "--crs", "EPSG:2154", "-o", "two", "--workers", 2, ok=False)
+    assert "1 of 5 files failed" in result.err
+    assert (labels(tmp_path / "one", quarters) == labels(tmp_path / "two", quarters)).mean() > 0.999
+
+
+def test_a_dask_cluster_outlives_a_killed_worker(cityseg, quarters, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    cityseg("segment", "cut", *LABELS, "-o", "here")
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, **local) as cluster, distributed.Client(cluster) as client:
+        address = cluster.scheduler_address
+        start = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1", "--nthreads", "1"]
+        processes = [subprocess.Popen([*start, "--no-nanny", "--no-dashboard"], cwd="/") for _ in range(2)]
+        try:
+            client.wait_for_workers(2, timeout=60)
+            command = ["segment", "cut", *LABELS, "-o", "there", "--scheduler", address]
+            processes.append(subprocess.Popen([sys.executable, "-m", "cityseg_cli", *command]))
+            deadline = time.monotonic() + 120
+            while not all(client.processing().values()):
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            processes[0].kill()
+            assert processes[2].wait(300) == 0
+        finally:
+            for process in processes:
+                process.kill()
+                process.wait()
+    assert (labels(tmp_path / "here", quarters) == labels(tmp_path / "there", quarters)).mean() > 0.999
