@@ -13,6 +13,8 @@ from cityseg_cli.network.config import Levels, NetworkConfig
 from cityseg_cli.network.inputs import FEATURES
 
 CURVES: tuple[Curve, ...] = get_args(Curve)
+# Neighbours are alike, so a convolution's output grows much faster in training than the features it is added to.
+CONVOLUTION_GAIN = 0.25
 
 
 class Activation(nn.Module):
@@ -35,7 +37,8 @@ class Convolution(nn.Module):
         self.weight = nn.Parameter(torch.randn(27 * width, width) * (27 * width) ** -0.5)
 
     def forward(self, x: Tensor, level: Level) -> Tensor:
-        return add_convolution(x, self.activation(x), self.weight.unflatten(0, (27, -1)), level.neighbours)
+        weight = self.weight.unflatten(0, (27, -1)) * CONVOLUTION_GAIN
+        return add_convolution(x, self.activation(x), weight, level.neighbours)
 
 
 class Stage(nn.Module):

@@ -26,12 +26,12 @@ class Levels(Settings):
 class NetworkConfig(Settings):
     encoder: Levels = Levels(widths=(32, 48, 64, 96, 128), convolutions=(1, 1, 2, 2, 1), attentions=(0, 0, 0, 0, 2))
     decoder: Levels = Levels(widths=(32, 32, 64, 96), convolutions=(1, 1, 1, 1), attentions=(0, 0, 0, 0))
-    context: Levels = Levels(widths=(16, 32, 64, 96), convolutions=(0, 1, 1, 2), attentions=(0, 0, 0, 0))
-    context_radius: Annotated[PositiveFloat, Field(ge=16, le=512)] = 48.0  # metres
-    patch: PositiveInt = 96  # voxels that attend to each other
+    context: Levels = Levels(widths=(16, 32, 48, 64), convolutions=(0, 1, 1, 2), attentions=(0, 0, 0, 0))
+    context_radius: Annotated[PositiveFloat, Field(ge=16, le=512)] = 40.0  # metres
+    patch: PositiveInt = 64  # voxels that attend to each other
     head_width: Width = 32  # channels of an attention head
     mlp_ratio: PositiveInt = 2
-    embedding: Width = 48  # numbers per point that the text is compared with
+    embedding: Width = 64  # numbers per point that the text is compared with
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

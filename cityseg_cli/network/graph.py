@@ -13,6 +13,7 @@ with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about 
     from torch_geometric.nn import SAGEConv
 
 HIDDEN = 128
+LONGEST_RESIDUAL = 0.5  # beside unit vectors. Unbounded, it lets the hinge pull classes that look alike into one.
 
 
 class _Exchange(nn.Module):
@@ -42,4 +43,6 @@ class GraphEncoder(nn.Module):
         x = texts * TEXT_WIDTH**0.5
         for layer in self.layers:
             x = layer(x, downward)
-        return functional.normalize(texts + x @ self.residual * TEXT_WIDTH**-0.5, dim=1)
+        residual = x @ self.residual * TEXT_WIDTH**-0.5
+        bounded = residual * (1 + residual.square().sum(1, keepdim=True) / LONGEST_RESIDUAL**2).rsqrt()
+        return functional.normalize(texts + bounded, dim=1)

@@ -15,7 +15,7 @@ class CosineHead(nn.Module):
         super().__init__()
         self.embed = nn.Sequential(nn.Linear(inputs, width), Activation(width))
         self.projection = nn.Parameter(torch.randn(width, TEXT_WIDTH) * TEXT_WIDTH**-0.5)
-        self.log_temperature = nn.Parameter(torch.tensor(math.log(0.07)))
+        self.log_temperature = nn.Parameter(torch.tensor(math.log(0.045)))
 
     def cosines(self, x: Tensor, texts: Tensor) -> Tensor:
         """(N, classes) between each point's embedding and each unit text vector.

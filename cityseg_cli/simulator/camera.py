@@ -24,7 +24,7 @@ def illuminate(world: World, surface: Surface, opacity: Floats, dice: Dice) -> F
     facing = np.where(is_any(surface.codes, FOLIAGE), 0.3 + 0.6 * facing, facing)
     overcast = dice.chance(0.25)
     skylight = dice.uniform(0.6, 0.95) if overcast else dice.spread(0.07, 0.4)
-    blue = 0 if overcast else dice.uniform(0, 0.35)
+    blue = 0 if overcast else dice.uniform(0, 0.5)
     sky = skylight * np.array([1 - blue, 1 - 0.2 * blue, 1 + blue], np.float32)
     openness = 0.72 + 0.28 * surface.normal[:, 2]
     if dice.chance(0.6):

@@ -51,6 +51,10 @@ def reconstruct(world: World, dice: Dice, density: float) -> Points:
         # Depth maps that were fused without agreeing leave a thick surface, in layers.
         layer = rng.integers(-1, 2, len(xyz)) * blotches(xyz, 6, rng) + 0.5 * rng.standard_normal(len(xyz))
         xyz[:, 2] += dice.spread(0.03, 0.35) * layer
+    if dice.chance(0.45):
+        # Waves and reflections are matched at the wrong depth, mostly below the surface.
+        depth = np.maximum(blotches(xyz[water], 25, rng) + 0.7, 0) * rng.exponential(1, water.sum())
+        xyz[water, 2] -= dice.spread(0.5, 6) * depth
     # Through clear water, matching finds the floor of a pool.
     xyz[pool, 2] -= dice.pick({0.0: 1, 0.7: 1}) * dice.random()
 

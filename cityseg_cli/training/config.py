@@ -24,10 +24,12 @@ class Augmentation(Settings):
 
 
 class Crops(Settings):
-    voxels: Annotated[int, Field(ge=256)] = 28_000  # a crop's side adapts to the density to hold about this many
-    batch: PositiveInt = 4
-    loss_points: PositiveInt = 2048  # drawn from each crop by square-root class weights
+    voxels: Annotated[int, Field(ge=256)] = 12_000  # on average; a crop's side adapts to the density
+    batch: PositiveInt = 8
+    loss_points: PositiveInt = 1024  # drawn from each crop by class weights
+    class_power: Chance = 0.5  # a class weighs its frequency to the minus this
     balanced: Chance = 0.6  # the chance that a crop is centred on a class, not on a place
+    favoured: dict[str, PositiveFloat] = {}  # noqa: RUF012 (by class, a factor on that chance)
     datasets: dict[str, NonNegativeFloat] = {}  # noqa: RUF012 (shares of the crops; by default, root of the size)
     planted: dict[str, Chance] = {}  # noqa: RUF012 (by dataset, the chance of simulated panels on its roofs)
     augmentation: Augmentation = Augmentation()
@@ -35,7 +37,8 @@ class Crops(Settings):
 
 class Optimiser(Settings):
     kind: Literal["adamw", "muon"] = "adamw"  # muon leaves all but the backbone's matrices to AdamW
-    rate: PositiveFloat = 0.005  # at the peak of the one cycle
+    rate: PositiveFloat = 0.0025  # at the peak of the one cycle
+    text_share: NonNegativeFloat = 0.1  # of that rate, for the graph encoder and the temperature
     warmup: Annotated[float, Field(gt=0, lt=1)] = 0.05
     weight_decay: NonNegativeFloat = 0.05
     clip: PositiveFloat = 2.0

@@ -55,34 +55,40 @@ def _draw(cumulative: NDArray[np.float64], fractions: Any) -> Any:
 class _Sites:
     """Where one dataset has each of its targets."""
 
-    def __init__(self, dataset: Dataset, targets: dict[int, int], planted: float) -> None:
-        self.clouds, self.planted = dataset.clouds, planted
+    def __init__(self, dataset: Dataset, targets: dict[int, int], favour: list[float], config: Crops) -> None:
+        self.clouds, self.planted = dataset.clouds, config.planted.get(dataset.name, 0)
         self.codes = np.array([*sorted(targets), np.iinfo(np.int64).max])
         self.code_targets = np.array([*(targets[code] for code in sorted(targets)), -1])
         censuses = [cloud.records("census") for cloud in self.clouds]
         census, cloud = np.concatenate(censuses), np.repeat(np.arange(len(censuses)), [*map(len, censuses)])
         target = self.targets_of(census["code"])
         labelled = target >= 0
-        self.cloud, self.column, target = cloud[labelled], census["column"][labelled], target[labelled]
-        counts = census["count"][labelled]
+        self.cloud, self.census, target = cloud[labelled], census[labelled], target[labelled]
+        counts = self.census["count"]
         totals = np.bincount(target, counts, max(targets.values(), default=0) + 1)
         self.voxels = int(totals.sum())
         # The last weight, zero, is for unlabelled voxels.
-        self.weights = np.append(np.maximum(totals / max(self.voxels, 1), RAREST) ** -0.5, 0)
+        self.weights = np.append(np.maximum(totals / max(self.voxels, 1), RAREST) ** -config.class_power, 0)
         if PLANTED in targets:
-            self.weights[targets[PLANTED]] = PLANTED_SHARE**-0.5
+            self.weights[targets[PLANTED]] = PLANTED_SHARE**-config.class_power
         roots = np.sqrt(counts)
         self.by_place = np.cumsum(roots)
-        self.by_class = np.cumsum(roots / np.bincount(target, roots)[target] * totals[target] ** 0.25)
+        self.by_class = np.cumsum(
+            roots / np.bincount(target, roots)[target] * totals[target] ** 0.25 * np.take(favour, target)
+        )
 
     def targets_of(self, codes: NDArray[np.int32]) -> NDArray[np.int64]:
         at = np.searchsorted(self.codes, codes)
         return np.where(self.codes[at] == codes, self.code_targets[at], -1)
 
-    def draw(self, balanced: bool, random: Generator) -> tuple[PreparedCloud, Any]:
+    def draw(self, balanced: bool, random: Generator) -> tuple[PreparedCloud, int, int]:
+        """A cloud, and the millimetres east and north of a labelled voxel in it."""
         site = _draw(self.by_class if balanced else self.by_place, random.random())
-        cloud = self.clouds[self.cloud[site]]
-        return cloud, cloud.columns[self.column[site]]
+        cloud, entry = self.clouds[self.cloud[site]], self.census[site]
+        column = cloud.columns[entry["column"]]
+        voxels = cloud.records("local")[slice(*column["local"])]
+        voxel = voxels[random.choice(np.flatnonzero(voxels["code"] == entry["code"]))]
+        return cloud, int(column["x"] + voxel["x"]), int(column["y"] + voxel["y"])
 
 
 class CropSource(torch.utils.data.Dataset[Batch]):
@@ -93,10 +99,12 @@ class CropSource(torch.utils.data.Dataset[Batch]):
     ) -> None:
         self.config, self.radius, self.seed = config, radius, (seed, stage)
         numbers: dict[tuple[bool, ...], int] = {}
-        self.sites = []
+        self.sites, factors = [], np.ones(len(taxonomy.nodes))
+        for words, factor in config.favoured.items():
+            factors[taxonomy.leaves(words)] = factor
         for dataset in datasets:
             sets = {code: label.leaves for code, label in dataset.scheme.labels(taxonomy).items()}
-            if planted := config.planted.get(dataset.name, 0):
+            if config.planted.get(dataset.name):
                 sets[PLANTED] = taxonomy.leaves("rooftop solar panel")
             if stage == 1:
                 sets = {code: taxonomy.to_base(leaves) for code, leaves in sets.items()}
@@ -105,7 +113,8 @@ class CropSource(torch.utils.data.Dataset[Batch]):
                 for code, leaves in sets.items()
                 if not leaves.all()
             }
-            self.sites.append(_Sites(dataset, targets, planted))
+            favour = [float(factors[list(leaves)].min()) for leaves in numbers]
+            self.sites.append(_Sites(dataset, targets, favour, config))
             if not self.sites[-1].voxels:
                 raise CitysegError(
                     f"{dataset.scheme.path}: no point of this dataset has a code that the scheme lists. "
@@ -141,14 +150,15 @@ class CropSource(torch.utils.data.Dataset[Batch]):
         return Batch.pack(crops)
 
     def _crop(self, sites: _Sites, random: Generator) -> Batch | None:
-        cloud, column = sites.draw(random.random() < self.config.balanced, random)
-        x, y = (int(column[axis] + random.integers(COLUMN)) for axis in "xy")
+        cloud, x, y = sites.draw(random.random() < self.config.balanced, random)
         near = cloud.columns_in(grown((x, y, x, y), COLUMN))["local"]
         density = float(np.quantile(near[:, 1] - near[:, 0], 0.6)) / (COLUMN / 1000) ** 2
         share = 1.0
         if random.random() < self.config.augmentation.thin and density > SPARSEST:
             share = (SPARSEST / density) ** random.random()
-        half = round(500 * (self.config.voxels / (density * share + AREA_COST)) ** 0.5)
+        voxels = self.config.voxels * random.uniform(0.6, 1.35) ** 2
+        half = round(500 * (voxels / (density * share + AREA_COST)) ** 0.5)
+        x, y = (centre + round(half * random.uniform(-0.6, 0.6)) for centre in (x, y))
         scene = cloud.scene(grown((x, y, x, y), half), self.radius)
         if not len(scene.local):
             return None
@@ -159,10 +169,10 @@ class CropSource(torch.utils.data.Dataset[Batch]):
             local, context = thin(local, context, share, random)
         local, context = augment(local, context, self.config.augmentation, random)
         surroundings = Surroundings.of(context, local)
-        voxels, chosen, _ = surroundings.voxelise(local, LOCAL_GRID)
+        crop, chosen, _ = surroundings.voxelise(local, LOCAL_GRID)
         targets = sites.targets_of(local.codes[chosen])
         weights, count = np.cumsum(sites.weights[targets]), self.config.loss_points
         if not weights[-1]:
             return None
         rows = _draw(weights, (np.arange(count) + random.random()) / count)
-        return Batch(voxels, surroundings.context(context), torch.from_numpy(rows), torch.from_numpy(targets[rows]))
+        return Batch(crop, surroundings.context(context), torch.from_numpy(rows), torch.from_numpy(targets[rows]))

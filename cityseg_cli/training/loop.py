@@ -35,11 +35,17 @@ def one_cycle(progress: float, warmup: float) -> float:
 
 
 def _optimisers(learner: Learner, config: Optimiser) -> list[torch.optim.Optimizer]:
-    matrices, others = list[torch.Tensor](), list[torch.Tensor]()
+    """Each group's `share` is its part of the learning rate."""
+    matrices, texts, others = list[torch.Tensor](), list[torch.Tensor](), list[torch.Tensor]()
     for name, parameter in learner.named_parameters():
-        is_backbone = name.startswith("network.") and ".head." not in name and "encoder.entries.0." not in name
-        (matrices if is_backbone and parameter.ndim == 2 else others).append(parameter)
-    undecayed = torch.optim.AdamW(others, config.rate, weight_decay=0, fused=True)
+        if name.startswith("graph.") or name.endswith("temperature"):
+            texts.append(parameter)
+        elif parameter.ndim == 2 and ".head." not in name and "encoder.entries.0." not in name:
+            matrices.append(parameter)
+        else:
+            others.append(parameter)
+    groups = [{"params": others}, {"params": texts, "share": config.text_share}]
+    undecayed = torch.optim.AdamW(groups, config.rate, weight_decay=0, fused=True)
     if config.kind == "muon":
         return [undecayed, torch.optim.Muon(matrices, config.rate, config.weight_decay, adjust_lr_fn="match_rms_adamw")]
     return [undecayed, torch.optim.AdamW(matrices, config.rate, weight_decay=config.weight_decay, fused=True)]
@@ -75,7 +81,8 @@ def optimise(
         if not torch.nn.utils.clip_grad_norm_(learner.parameters(), config.optimiser.clip, foreach=True).isfinite():
             raise CitysegError(f"Training diverged at step {number}. Lower optimiser.rate in the config.")
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group.get("share", 1)
             optimiser.step()
             optimiser.zero_grad()
         progress = min(1.0, max(number / steps if steps else 0, seconds / 60 / minutes if minutes else 0))

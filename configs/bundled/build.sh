@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Rebuilds the bundled model as WORK/round2/stage2.safetensors. docs/model-card.md lists the data.
+# Usage: build.sh DATA WORK, where DATA holds train/SURVEY/ and textures/solar-roofs/.
+set -euo pipefail
+here="$(cd "$(dirname "$0")" && pwd)"
+surveys="$(realpath "$1")/train"
+textures=(--textures "$(realpath "$1")/textures/solar-roofs")
+outlines=(--outlines "$here/outlines")
+train=(torchrun --nproc-per-node 2 -m cityseg_cli train)
+mkdir -p "$2" && cd "$2"
+
+cityseg preprocess "$surveys"/fr-ign-{0299,0382,0484,0623,0689,0726,0931,corsica}* --dataset ign -o real
+cityseg preprocess "$surveys"/fr-ign-0770* --dataset ign-complete -o real
+cityseg preprocess "$surveys"/fr-ign-{0792,0870}* --dataset ign-buildings -o real
+cityseg preprocess "$surveys"/nl-* --dataset ahn -o real
+cityseg preprocess "$surveys"/nz-* --dataset asprs -o real
+cityseg preprocess "$surveys"/us-autzen --dataset autzen -o real
+cityseg preprocess "$surveys"/us-kentucky-suburb --dataset ground-only -o real
+cityseg relabel real/autzen "${outlines[@]}" --absent "solar panel" -o lidar
+cityseg relabel real/{ign,ign-complete,ign-buildings,ahn,asprs,ground-only} "${outlines[@]}" -o lidar
+
+cityseg simulate -o towns1 --tiles 170 --seed 1 "${textures[@]}"
+seed=10
+for place in resort sports campus commercial industrial; do
+  cityseg simulate -o towns1 --tiles 14 --seed $((seed += 1)) --place $place --sensor photogrammetry "${textures[@]}"
+done
+cityseg preprocess towns1 --dataset simulated -o simulated
+
+"${train[@]}" simulated lidar --stage 1 --config "$here/round1.yaml" --steps 100 -o round1
+"${train[@]}" simulated lidar --stage 2 --minutes 24 -o round1
