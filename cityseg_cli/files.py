@@ -16,14 +16,21 @@ CONFIGS = _DATA / "configs"
 BUNDLED_MODEL = _PACKAGE / "default.safetensors"
 
 
+def _draft_prefix(destination: Path) -> str:
+    return f".cityseg-{zlib.crc32(os.fsencode(destination.name)):08x}-"
+
+
+def clear_drafts(destination: Path) -> None:
+    """Remove what a killed run left of this file."""
+    for abandoned in destination.parent.glob(f"{_draft_prefix(destination)}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+
+
 @contextmanager
 def atomic(destination: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder at. It replaces `destination` only if the block ends without an error."""
     destination.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".cityseg-{zlib.crc32(os.fsencode(destination.name)):08x}-"
-    for abandoned in destination.parent.glob(f"{prefix}*"):  # by a run that was killed
-        shutil.rmtree(abandoned, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=prefix, dir=destination.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=_draft_prefix(destination), dir=destination.parent) as scratch:
         draft = Path(scratch, "draft.partial")
         yield draft
         if draft.is_dir() and destination.is_dir():

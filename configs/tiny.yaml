@@ -5,7 +5,7 @@ network:
   context: {widths: [16, 16, 32], convolutions: [0, 1, 1], attentions: [0, 0, 0]}
   context_radius: 16
   embedding: 32
-crops: {voxels: 6000, batch: 4, loss_points: 512}
-optimiser: {rate: 0.01}
+crops: {voxels: 3000, batch: 8, loss_points: 512}
+optimiser: {kind: muon, rate: 0.006}
 stage1_steps: 100
 stage2_steps: 300

@@ -1,8 +1,10 @@
 """Runs over many files: seams, resuming, and workers."""
 
+import os
 import subprocess
 import sys
 import time
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 import laspy
@@ -12,6 +14,7 @@ import pytest
 from cityseg_cli.clouds.source import open_cloud
 from cityseg_cli.files import atomic
 from cityseg_cli.inference.adjacency import find_lenders, footprint
+from cityseg_cli.inference.workers import open_executor
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
 
@@ -86,7 +89,23 @@ def test_resume_finishes_the_rest(cityseg, quarters, tmp_path):
     assert "3 of 4 files are already done" in cityseg(*command, "--resume").out
     assert (kept.stat().st_mtime_ns, lost.read_bytes()) == (stamp, content)
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["0.laz", "1.laz", "2.laz", "3.laz"]
-    assert "other labels" in cityseg("segment", "cut", "-o", "out", "--resume", ok=False).err
+    coded = LABELS[1].replace("roof", "roof=6")
+    assert "other labels" in cityseg("segment", "cut", "-l", coded, "-o", "out", "--resume", ok=False).err
+    (tmp_path / "whole.laz").replace(tmp_path / "cut/0.laz")
+    assert "not made from" in cityseg(*command, "--resume", ok=False).err
+
+
+def test_outputs_inside_a_globbed_tree_are_not_inputs(cityseg, quarters):
+    command = "segment", "cut/**/*.laz", *LABELS, "-o", "cut/out/"
+    cityseg(*command)
+    assert "4 of 4 files are already done" in cityseg(*command, "--resume").out
+
+
+def test_a_dead_worker_fails_only_its_own_task():
+    with open_executor(2, None) as executor:
+        deaths = [executor.submit(os._exit, 1) for _ in range(2)]
+        assert list(executor.map(abs, range(-5, 0))) == [5, 4, 3, 2, 1]
+        assert all(isinstance(death.exception(), BrokenExecutor) for death in deaths)
 
 
 def test_workers_give_the_same_labels_and_carry_on(cityseg, quarters, tmp_path):

@@ -23,6 +23,13 @@ def test_scores_of_a_worked_example(taxonomy):
     assert scores.confusion[:2] == [[0, 1, 0, 0, 0], [0, 2, 1, 0, 0]]
 
 
+@pytest.mark.parametrize(("codes", "ious"), [([2, 2, 2], [None, None]), ([2, 2, 11], [50, 50])])
+def test_a_code_allows_a_finer_label_unless_the_truth_tells_them_apart(codes, ious, taxonomy):
+    tally = Tally(resolve_labels("ground,road,building", taxonomy), taxonomy)
+    tally.add(np.array([*codes, 6]), np.array([1, 2, 2, 3]), Scheme.read("asprs").labels(taxonomy))
+    assert [row.iou for row in tally.scores().classes] == [*ious, 100]
+
+
 def test_a_doubt_is_not_a_class(taxonomy):
     meanings = Scheme.read("asprs").labels(taxonomy)
     assert [label.words for label in own_classes([meanings[code] for code in (2, 3, 4, 5)])] == ["ground", "vegetation"]

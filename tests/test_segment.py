@@ -1,5 +1,6 @@
 """The contract of `segment`, with the bundled model."""
 
+import os
 import subprocess
 import sys
 
@@ -76,6 +77,7 @@ def test_order_duplicates_depth_scale_and_strays_change_nothing(tile, town, labe
     coarse = town.intensity.astype(np.uint16) >> 4
     assert np.array_equal(labels_of(tile(intensity=coarse)), labels_of(tile(intensity=coarse * 8)))
     strays = [[576_001, 5_760_001, 1400], [576_002, 5_759_990, -900], [776_000, 5_760_000, 100]]
+    strays += [[576_000 + step, 5_760_000, -32_768] for step in range(40)]
     assert np.array_equal(labels_of(tile(extra=strays))[:count], clean)
 
 
@@ -148,6 +150,14 @@ def test_a_folder_run_carries_on_past_a_bad_file(cityseg, tile, tmp_path):
     tile("in/b é.laz", rows=slice(999))
     assert "1 of 2 files failed" in cityseg("segment", "in", "-o", "out", ok=False).err
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["b é.laz"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8(cityseg, tile, tmp_path):
+    name = os.fsdecode(b"K\xf6ln.las")
+    cityseg("segment", tile(name, rows=slice(99)), "-o", "out/")
+    cityseg("preprocess", name, "-o", "store")
+    assert len(laspy.read(tmp_path / "out" / name)) == 99
 
 
 def test_demo(cityseg, tmp_path):

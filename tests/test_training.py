@@ -112,6 +112,12 @@ def test_a_wrong_config_gets_one_message_and_leaves_nothing(text, message, citys
     assert not (tmp_path / "run").exists()
 
 
+def test_a_dataset_with_only_strays_labelled_is_refused(cityseg, write_las, tmp_path):
+    xyz = np.vstack([np.random.default_rng(0).uniform(0, [20, 20, 1], (500, 3)), [5, 5, 90]])
+    cityseg("preprocess", write_las(tmp_path / "t.las", xyz, classification=[0] * 500 + [14]), "-o", "strays")
+    assert "strays, far" in cityseg("train", "strays", "--stage", 1, "--config", "tiny", "-o", "run", ok=False).err
+
+
 def test_stage_two_needs_a_start(cityseg, store):
     assert "--init" in cityseg("train", store, "--stage", 2, "-o", "run", ok=False).err
 

@@ -24,12 +24,13 @@ def legend_text(labelling: Labelling) -> str:
     return json.dumps({"format": LEGEND_FORMAT, "labels": labelling.legend, "codes": labelling.codes}, indent=0)
 
 
-def parse_legend(path: Path, text: bytes) -> tuple[str, ...]:
+def parse_legend(path: Path, text: bytes) -> tuple[tuple[str, ...], tuple[int | None, ...]]:
+    """The labels' words and the class codes."""
     try:
         legend = json.loads(text)
         if legend["format"] > LEGEND_FORMAT:
             raise CitysegError(f"{path}: its legend was written by a newer cityseg. Upgrade cityseg-cli to read it.")
-        return tuple(map(str, legend["labels"]))
+        return tuple(map(str, legend["labels"])), tuple(legend["codes"])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise damaged(path, "its cityseg legend cannot be read") from error
 

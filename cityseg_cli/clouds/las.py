@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.clouds import las_header as las
-from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, as_codes, no_such_field, parse_legend
+from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, as_codes, no_such_field
 from cityseg_cli.clouds.las_extra import extra_fields
 from cityseg_cli.clouds.las_records import Rows, check_length, field_view, read_rows, standard_view
 from cityseg_cli.clouds.las_upgrade import upgrade_header, upgrade_rows
@@ -32,6 +32,7 @@ class LasCloud(Cloud):
             check_length(path, header)
         if not header.count:
             raise no_points(path)
+        self.count = header.count
         container = "COPC" if header.payloads(las.COPC) else "LAZ" if header.compressed else "LAS"
         self.format = f"{container} 1.{header.minor_version}, point format {header.point_format.id}"
         self._extras: dict[str, tuple[int, np.dtype]] = {}
@@ -56,9 +57,8 @@ class LasCloud(Cloud):
                 f"codes end at {MAX_LEGACY_CODE}. Add --las14 to upgrade the output to LAS 1.4, or use a lower code."
             )
 
-    def legend(self) -> tuple[str, ...] | None:
-        parts = self.header.payloads(las.LEGEND)
-        return parse_legend(self.path, b"".join(parts)) if parts else None
+    def _legend_text(self) -> bytes:
+        return b"".join(self.header.payloads(las.LEGEND))
 
     def notes(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> tuple[str, ...]:
         fields = self.header.fields

@@ -24,6 +24,13 @@ def find_inputs(arguments: Sequence[str | Path]) -> list[Path]:
     return sorted({_identity(path): path for path in reversed(found)}.values())
 
 
+def without_outputs(inputs: list[Path], output: Path | None) -> list[Path]:
+    """A glob such as tiles/**/*.laz also finds what an earlier run wrote to tiles/out/."""
+    folder = output.resolve() if output and output.is_dir() else None
+    others = [path for path in inputs if not (folder and path.resolve().is_relative_to(folder) and _has_legend(path))]
+    return others if any(folder and not path.resolve().is_relative_to(folder) for path in others) else inputs
+
+
 def plan_outputs(inputs: Sequence[Path], output: Path | None, output_is_folder: bool, overwrite: bool) -> list[Path]:
     """One destination for each input, after checking that writing them all would destroy nothing."""
     if output is None:

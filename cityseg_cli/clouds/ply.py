@@ -17,7 +17,6 @@ from cityseg_cli.clouds.labels import (
     class_changes,
     has_codes,
     legend_text,
-    parse_legend,
     with_labels,
 )
 from cityseg_cli.clouds.number_rows import MAX_COLUMNS, read_ascii
@@ -39,6 +38,7 @@ class PlyCloud(Cloud):
         self._header = header = read_header(path)
         self._ascii = header.encoding == "ascii"
         self._vertices = self._find_vertices()
+        self.count = self._vertices.count
         properties = self._vertices.properties
         types = ["f8" if self._ascii else header.byte_order + item.type for item in properties]
         self._dtype = columns.table_dtype([item.name for item in properties], types)
@@ -61,9 +61,9 @@ class PlyCloud(Cloud):
                 "Use codes up to 127."
             )
 
-    def legend(self) -> tuple[str, ...] | None:
+    def _legend_text(self) -> bytes:
         lines = [line.removeprefix(LEGEND_COMMENT) for line in self._header.lines if line.startswith(LEGEND_COMMENT)]
-        return parse_legend(self.path, b"".join(lines)) if lines else None
+        return b"".join(lines)
 
     def _find_vertices(self) -> Element:
         placed = [each for each in self._header.elements if columns.has_axes(item.name for item in each.properties)]

@@ -47,6 +47,7 @@ class Cloud(ABC):
 
     format: str  # for people: "LAZ 1.4, point format 6"
     fields: tuple[str, ...]  # as the file names them
+    count: int | None = None  # of the points, if the header says
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
@@ -110,7 +111,16 @@ class Cloud(ABC):
 
     def legend(self) -> tuple[str, ...] | None:
         """The words for label 1, 2, ..., if cityseg wrote this file."""
-        return None
+        return self.legend_and_codes()[0]
+
+    def legend_and_codes(self) -> tuple[tuple[str, ...] | None, tuple[int | None, ...] | None]:
+        from cityseg_cli.clouds.labels import parse_legend
+
+        text = self._legend_text()
+        return parse_legend(self.path, text) if text else (None, None)
+
+    def _legend_text(self) -> bytes:
+        return b""
 
     def notes(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> tuple[str, ...]:
         """Harmless faults of the file, given the true corners of its points."""

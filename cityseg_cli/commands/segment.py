@@ -50,7 +50,7 @@ def segment(
 
     Example: cityseg segment tile.las --labels "roof,solar panel"
     """
-    from cityseg_cli.clouds.paths import find_inputs, plan_outputs
+    from cityseg_cli.clouds.paths import find_inputs, plan_outputs, without_outputs
     from cityseg_cli.clouds.source import ReadOptions
     from cityseg_cli.vocabulary.labels import split_labels
 
@@ -59,18 +59,22 @@ def segment(
         split_labels(words)  # refuse a bad list before torch takes its time to load
     if overwrite and resume:
         raise CitysegError("--resume keeps earlier outputs and --overwrite replaces them. Give one of the two.")
-    sources = find_inputs(inputs)
+    target = None if output is None else Path(output)
+    sources = without_outputs(find_inputs(inputs), target)
     is_folder = output is not None and (output.endswith(("/", os.sep)) or any(Path(name).is_dir() for name in inputs))
-    planned = plan_outputs(sources, None if output is None else Path(output), is_folder, overwrite or resume)
+    planned = plan_outputs(sources, target, is_folder, overwrite or resume)
 
-    from cityseg_cli.inference.batch import open_executor, segment_files
+    from cityseg_cli.inference.batch import segment_files
     from cityseg_cli.inference.run import FileSegmenter, SegmentOptions
+    from cityseg_cli.inference.workers import open_executor
     from cityseg_cli.reports.tables import label_table
 
     reading = ReadOptions(units, z_units, crs)
     segmenter = FileSegmenter(SegmentOptions(words, model, device, votes, reclassify, las14, reading))
     todo = {
-        source: path for source, path in zip(sources, planned, strict=True) if not (resume and segmenter.done(path))
+        source: path
+        for source, path in zip(sources, planned, strict=True)
+        if not (resume and segmenter.done(source, path))
     }
     if len(todo) < len(sources):
         say(f"{len(sources) - len(todo)} of {len(sources)} files are already done")

@@ -4,6 +4,7 @@ Points are first spilled to disk by square buckets. Each bucket is then read bac
 """
 
 import hashlib
+import os
 import shutil
 import tempfile
 from collections import defaultdict
@@ -184,7 +185,8 @@ def prepare_points(chunks: Iterable[Points], source: str, folder: Path, drop: Co
             for name, array in _bucket_arrays(bucket, records, spill.colour_shift, written).items():
                 files[name].write(array.view(np.uint8).data)
                 written[name] += len(array)
-    facts = CloudFacts(version=1, source=source, points=spill.points, kept=written["raw"], voxels=written["local"])
+    name = os.fsencode(source).decode(errors="replace")
+    facts = CloudFacts(version=1, source=name, points=spill.points, kept=written["raw"], voxels=written["local"])
     (folder / "cloud.json").write_text(facts.model_dump_json(indent=1), encoding="utf-8")
     return PreparedCloud(folder, facts)
 

@@ -25,6 +25,7 @@ from cityseg_cli.vocabulary.schemes import Scheme
 COLUMN = 16_000  # millimetres; a whole number of cells at every level of both grids
 STRAY_GAP = 50_000  # a few points this far above or below all others are no part of the scene
 STRAY_COUNT = 32
+NO_DATA_GAP = 2_000_000  # nor are any number this far from the bulk: those are no-data heights such as -9999
 
 Layer = Literal["local", "context"]
 Box = tuple[int, int, int, int]  # millimetres: west, south, east, north
@@ -131,9 +132,12 @@ def grown(box: Box, by: int) -> Box:
 def _without_strays(heights: NDArray[Any]) -> tuple[int, int]:
     """The range of heights, in millimetres, that the context voxels of a scene cover."""
     slabs = np.split(ranked := np.sort(heights), np.flatnonzero(np.diff(ranked) > STRAY_GAP) + 1)
-    enough = min(STRAY_COUNT, max(map(len, slabs)))
-    kept = [slab for slab in slabs if len(slab) >= enough]
-    return (int(kept[0][0]) // 1000 * 1000, int(kept[-1][-1]) // 1000 * 1000 + 1000) if enough else (0, 0)
+    bulk = max(slabs, key=len)
+    if not len(bulk):
+        return 0, 0
+    near = [slab for slab in slabs if abs(slab[0] - bulk[0]) < NO_DATA_GAP]
+    kept = [slab for slab in near if len(slab) >= min(STRAY_COUNT, len(bulk))]
+    return int(kept[0][0]) // 1000 * 1000, int(kept[-1][-1]) // 1000 * 1000 + 1000
 
 
 @njit(cache=True, nogil=True)

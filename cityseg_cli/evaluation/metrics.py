@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.vocabulary.labels import Label, share_leaves
-from cityseg_cli.vocabulary.taxonomy import Taxonomy
+from cityseg_cli.vocabulary.taxonomy import Leaves, Taxonomy
 
 OTHER = "(other)"
 
@@ -44,33 +44,43 @@ class Tally:
 
     def __init__(self, labels: Sequence[Label], taxonomy: Taxonomy) -> None:
         self.labels, self.owners = labels, share_leaves(labels, taxonomy)
-        self.confusion = np.zeros((len(labels) + 1, len(labels) + 1), np.int64)
-        self.excluded = np.zeros(len(labels) + 1, np.int64)
-        self.ambiguous = self.unlabelled = 0
+        self.truths: dict[bytes, Leaves] = {}
+        self.counts: Counter[tuple[bytes, int]] = Counter()  # by true set of leaves and predicted class
+        self.unlabelled = 0
 
     def add(self, codes: NDArray[Any], predicted: NDArray[Any], meanings: Mapping[int, Label]) -> None:
-        size = len(self.confusion)
+        size = len(self.labels) + 1
         pairs, counts = np.unique(codes.astype(np.int64) * size + predicted, return_counts=True)
         for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
             code, chosen = divmod(pair, size)
-            allowed = self._allowed(meanings[code]) if code in meanings else []
-            if len(allowed) == 1:
-                self.confusion[allowed[0], chosen] += count
-            elif allowed:
-                self.ambiguous += count
-                self.excluded[chosen] += count * (chosen not in allowed)
+            if code in meanings:
+                key = meanings[code].leaves.tobytes()
+                self.truths[key] = meanings[code].leaves
+                self.counts[key, chosen] += count
             else:
                 self.unlabelled += count
 
-    def _allowed(self, truth: Label) -> list[int]:
-        """A code that says just what a label says is that label, even beside a more specific one."""
-        same = [n for n, label in enumerate(self.labels, start=1) if np.array_equal(label.leaves, truth.leaves)]
-        return same[:1] or np.unique(self.owners[truth.leaves]).tolist()
+    def _allowed(self, truth: Leaves) -> list[int]:
+        """Where the truth has codes for both roof and solar panel, its "roof" does not mean the panels on it."""
+        allowed = np.unique(self.owners[truth]).tolist()
+        if any(np.array_equal(label.leaves, truth) for label in self.labels):
+            told_apart = self.truths.keys() - {truth.tobytes()}
+            return [number for number in allowed if self.labels[number - 1].leaves.tobytes() not in told_apart]
+        return allowed
 
     def scores(self) -> Scores:
         """The means leave out class 0, and classes that no point certainly has."""
-        hits, true = self.confusion.diagonal(), self.confusion.sum(1)
-        chosen = self.confusion.sum(0) + self.excluded
+        size, ambiguous = len(self.labels) + 1, 0
+        confusion, excluded = np.zeros((size, size), np.int64), np.zeros(size, np.int64)
+        allowed = {key: self._allowed(truth) for key, truth in self.truths.items()}
+        for (key, predicted), count in self.counts.items():
+            if len(allowed[key]) == 1:
+                confusion[allowed[key][0], predicted] += count
+            else:
+                ambiguous += count
+                excluded[predicted] += count * (predicted not in allowed[key])
+        hits, true = confusion.diagonal(), confusion.sum(1)
+        chosen = confusion.sum(0) + excluded
         scored = np.flatnonzero(true[1:]) + 1
         if not len(scored):
             asked = ", ".join(label.words for label in self.labels) or "any class"
@@ -90,9 +100,9 @@ class Tally:
             mean_iou=float(100 * np.mean(hits[scored] / union[scored])),
             classes=classes,
             names=[OTHER, *(label.words for label in self.labels)],
-            confusion=self.confusion.tolist(),
+            confusion=confusion.tolist(),
             points=int(true.sum()),
-            ambiguous_points=self.ambiguous,
+            ambiguous_points=ambiguous,
             unlabelled_points=self.unlabelled,
         )
 

@@ -18,7 +18,7 @@ from cityseg_cli.vocabulary.labels import Label, resolve_labels
 from cityseg_cli.vocabulary.schemes import Scheme, asprs_labels
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
-SAME_PLACE = 0.02  # metres between a point and its truth: two files may round coordinates differently
+SAME_PLACE = 0.02  # in the files' units, between a point and its truth: two files may round differently
 
 
 def evaluate_model(
@@ -34,7 +34,7 @@ def evaluate_model(
     taxonomy = checkpoint.taxonomy
     clouds = [(cloud, dataset.scheme.labels(taxonomy)) for dataset in datasets for cloud in dataset.clouds]
     if labels is None and checkpoint.stage == 1:
-        labels = [node.name for node in taxonomy.nodes if node.parent is None]
+        labels = taxonomy.bases
     if labels is None:
         present = [(np.unique(cloud.records("census")["code"]), meanings) for cloud, meanings in clouds]
         classes = own_classes([meanings[code] for codes, meanings in present for code in codes if code in meanings])
@@ -86,7 +86,7 @@ def _add_pair(tally: Tally, cloud: Cloud, truth: Cloud, class_of: list[int], mea
 
 def _legend_classes(legend: Sequence[str], taxonomy: Taxonomy) -> tuple[list[Label], list[int]]:
     """The classes, and each label's number among them. The standard heights of vegetation are one class."""
-    standard = asprs_labels(taxonomy)
+    standard = asprs_labels(taxonomy) if taxonomy.knows("ground") else []
     if tuple(legend) != tuple(label.words for label in standard):
         return resolve_labels(legend, taxonomy), list(range(len(legend) + 1))
     covered = {entry.label: entry.covers for entry in Scheme.read("asprs").content.written}

@@ -4,41 +4,28 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
+from concurrent.futures import Executor, as_completed
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
-from multiprocessing import current_process, get_context
 from pathlib import Path
 from typing import Any, TypeVar
-
-import torch
 
 from cityseg_cli.clouds.source import ReadOptions, open_cloud
 from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.inference.adjacency import Footprint, find_lenders, footprint
 from cityseg_cli.inference.run import FileSegmenter, Job, Outcome, SegmentOptions
-from cityseg_cli.network.devices import share_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _one_at_a_time = threading.Lock()  # a Dask worker has many threads, and one file already uses every core
-_gpu: int | None = None  # this worker's own, among several
-
-
-def _share_machine(workers: int) -> None:
-    global _gpu
-    share_cores(workers)
-    if torch.cuda.is_available():
-        _gpu = int(current_process().name.rpartition("-")[2]) % torch.cuda.device_count()
 
 
 @lru_cache(maxsize=1)
 def _segmenter(options: SegmentOptions, run: bytes) -> FileSegmenter:
     """`run` keeps a long-lived worker from using an earlier run's weights or files."""
-    own_gpu = _gpu is not None and options.device in ("auto", "cuda")
-    return FileSegmenter(replace(options, device=f"cuda:{_gpu}") if own_gpu else options)
+    return FileSegmenter(options)
 
 
 def _segment(options: SegmentOptions, run: bytes, job: Job) -> Outcome:
@@ -50,36 +37,15 @@ def _footprint(reading: ReadOptions, path: Path) -> Footprint:
     return footprint(open_cloud(path, reading))
 
 
-def _attempt(work: Callable[[Item], Result], item: Item) -> Result | CitysegError:
+def _attempt(work: Callable[[Item], Result], path: Path, item: Item) -> Result | CitysegError:
+    """Whatever goes wrong with one file, such as running out of memory, the others still get their turn."""
     try:
-        with explained(item.source if isinstance(item, Job) else item):
+        with explained(path):
             return work(item)
     except CitysegError as error:
         return error
-
-
-@contextmanager
-def open_executor(workers: int, scheduler: str | None) -> Iterator[Executor | None]:
-    """None stands for this process."""
-    if scheduler:
-        try:
-            from distributed import Client
-
-            client = Client(scheduler, timeout=15)
-        except ImportError as error:
-            raise CitysegError('--scheduler needs Dask. Install it with: pip install ".[dask]"') from error
-        except (OSError, ValueError) as error:
-            raise CitysegError(f"{scheduler}: no Dask scheduler answers there. Check the address.") from error
-        with client:
-            yield client.get_executor(pure=False)
-    elif workers > 1:
-        pool = ProcessPoolExecutor(workers, get_context("spawn"), _share_machine, (workers,))
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
-    else:
-        yield None
+    except Exception as error:
+        return CitysegError(f"{path}: failed with {error!r}. If memory did not run out, please report this.")
 
 
 def _each(
@@ -87,15 +53,15 @@ def _each(
 ) -> Iterator[tuple[Path, Result | CitysegError]]:
     """Each file's result or error, as they come."""
     if executor is None:
-        yield from ((path, _attempt(work, item)) for path, item in items.items())
+        yield from ((path, _attempt(work, path, item)) for path, item in items.items())
         return
-    futures: dict[Any, Path] = {executor.submit(_attempt, work, item): path for path, item in items.items()}
+    futures: dict[Any, Path] = {executor.submit(_attempt, work, path, item): path for path, item in items.items()}
     for future in as_completed(futures):
-        path, error = futures[future], future.exception()
-        if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
-            yield path, CitysegError(f"{path}: its worker died. Use fewer workers if memory ran out, and --resume.")
-        else:
+        path = futures[future]
+        if future.exception() is None:
             yield path, future.result()
+        else:
+            yield path, CitysegError(f"{path}: its worker died. Use fewer workers if memory ran out, and --resume.")
 
 
 def _lenders(sources: list[Path], reading: ReadOptions, executor: Executor | None) -> dict[Path, tuple[Path, ...]]:

@@ -14,7 +14,7 @@ from cityseg_cli.clouds.source import LAS_SUFFIXES, ReadOptions, open_cloud
 from cityseg_cli.datasets.prepare import prepare_points
 from cityseg_cli.datasets.store import PreparedCloud, zeros_on_disk
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.files import atomic
+from cityseg_cli.files import atomic, clear_drafts
 from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
@@ -64,13 +64,6 @@ class FileSegmenter:
             self.labels = asprs_labels(self.taxonomy)
         else:
             self.labels = resolve_labels(options.labels, self.taxonomy)
-        for label in self.labels:
-            if model.stage == 1 and not np.array_equal(self.taxonomy.to_base(label.leaves), label.leaves):
-                bases = ", ".join(node.name for node in self.taxonomy.nodes if node.parent is None)
-                raise CitysegError(
-                    f"{options.model}: after stage 1 a model knows only the base classes, not '{label.words}'. "
-                    f"Train stage 2, or choose --labels among: {bases}."
-                )
         self.codes = _class_codes(self.labels, options)
         if options.reclassify and all(code is None for code in self.codes):
             raise CitysegError('--reclassify needs labels with class codes, as in --labels "roof=6".')
@@ -80,11 +73,16 @@ class FileSegmenter:
         self._scratch = tempfile.TemporaryDirectory(prefix="cityseg-", ignore_cleanup_errors=True)
         self._prepared: dict[Path, PreparedCloud] = {}
 
-    def done(self, destination: Path) -> bool:
+    def done(self, source: Path, destination: Path) -> bool:
         """Whether an earlier run wrote this output. Outputs appear whole, so one that is there is finished."""
-        if destination.exists() and open_cloud(destination).legend() != self.legend:
-            raise CitysegError(f"{destination}: it has other labels. Resume with the same --labels, or use another -o.")
-        return destination.exists()
+        if not destination.exists():
+            return False
+        earlier = open_cloud(destination)
+        if earlier.legend_and_codes() != (self.legend, self.codes):
+            raise CitysegError(f"{destination}: it has other labels or codes. Resume with the same, or use another -o.")
+        if open_cloud(source, self.options.reading).count not in (None, earlier.count):
+            raise CitysegError(f"{destination}: it was not made from {source}. Use another -o.")
+        return True
 
     def _prepare(self, paths: Sequence[Path]) -> list[PreparedCloud]:
         """Those of the last job are kept if they are needed again, since the next file is often its neighbour."""
@@ -94,10 +92,9 @@ class FileSegmenter:
             if path not in self._prepared:
                 noise = self.noise if path.suffix.lower() in LAS_SUFFIXES else ()  # other formats' codes are not ASPRS
                 folder = Path(self._scratch.name, uuid.uuid4().hex)
+                chunks = open_cloud(path, self.options.reading).chunks()
                 with atomic(folder) as draft:
-                    facts = prepare_points(
-                        open_cloud(path, self.options.reading).chunks(), str(path), draft, noise
-                    ).facts
+                    facts = prepare_points(chunks, str(path), draft, noise).facts
                 self._prepared[path] = PreparedCloud(folder, facts)
         return [self._prepared[path] for path in paths]
 
@@ -115,6 +112,7 @@ class FileSegmenter:
             labels[points], confidence[points] = by_voxel[0][voxels], by_voxel[1][voxels]
         del by_voxel
         labelling = Labelling(self.legend, labels, confidence, self.codes, self.options.reclassify)
+        clear_drafts(job.destination)
         cloud.write(job.destination, labelling, self.options.las14)
         advance(0.1)
         counts, sums = np.sum(list(_tallies(labelling)), axis=0)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cityseg_cli.datasets.store import PreparedCloud, Scene, grown, zeros_on_disk
+from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.grids import LOCAL_GRID
 from cityseg_cli.geometry.heights import heights_above
 from cityseg_cli.network.attention import Context
@@ -83,6 +84,12 @@ def regions(cloud: PreparedCloud, radius: float, lenders: Sequence[PreparedCloud
 
 class Segmenter:
     def __init__(self, model: Checkpoint, labels: Sequence[Label], device: torch.device, votes: int = 1) -> None:
+        for label in labels:
+            if model.stage == 1 and not np.array_equal(model.taxonomy.to_base(label.leaves), label.leaves):
+                raise CitysegError(
+                    f"After stage 1 a model knows only the base classes ({', '.join(model.taxonomy.bases)}), "
+                    f"not '{label.words}'. Train stage 2, or choose among those."
+                )
         self.labels, self.device, self.votes = labels, device, votes
         self.network, self.classes = model.network.to(device).eval(), model.classes.to(device)
         self.batch_voxels = BATCH_VOXELS[device.type]

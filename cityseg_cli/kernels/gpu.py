@@ -71,7 +71,8 @@ def convolve(x: Tensor, weight: Tensor, table: Tensor) -> Tensor:
     _, inputs, outputs = weight.shape
     out = x.new_empty(len(x), outputs)
     grid = triton.cdiv(len(x), ROWS), outputs // _tile(outputs)
-    _convolve[grid](x, weight, table, out, len(x), inputs, outputs, ROWS, _tile(inputs), _tile(outputs))
+    with torch.cuda.device_of(x):  # Triton launches on the current device
+        _convolve[grid](x, weight, table, out, len(x), inputs, outputs, ROWS, _tile(inputs), _tile(outputs))
     return out
 
 
@@ -81,5 +82,8 @@ def weight_gradient(x: Tensor, gradient: Tensor, table: Tensor) -> Tensor:
     share = min(ROWS_PER_SHARE, max(ROWS, triton.next_power_of_2(len(x))))
     out = x.new_empty(triton.cdiv(len(x), share), 27, inputs, outputs, dtype=torch.float32)
     grid = len(out) * 27, inputs // _tile(inputs), outputs // _tile(outputs)
-    _weight_gradient[grid](x, gradient, table, out, len(x), inputs, outputs, ROWS, share, _tile(inputs), _tile(outputs))
+    with torch.cuda.device_of(x):
+        _weight_gradient[grid](
+            x, gradient, table, out, len(x), inputs, outputs, ROWS, share, _tile(inputs), _tile(outputs)
+        )
     return out.sum(0)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.util import find_spec
+from subprocess import CalledProcessError
 from typing import Any
 
 import torch
@@ -84,7 +84,14 @@ def _mirrored(weight: Tensor) -> Tensor:
 
 @cache
 def _has_triton() -> bool:
-    return find_spec("triton") is not None
+    """Triton builds its driver at first use, which fails without a C compiler and Python's headers."""
+    try:
+        import triton
+
+        triton.runtime.driver.active.get_current_target()
+    except (ImportError, RuntimeError, OSError, CalledProcessError):
+        return False
+    return True
 
 
 def add_convolution(base: Tensor, x: Tensor, weight: Tensor, neighbours: Neighbours) -> Tensor:

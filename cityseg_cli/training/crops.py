@@ -19,11 +19,12 @@ from cityseg_cli.network.inputs import Surroundings, Voxels
 from cityseg_cli.simulator.planting import PLANTED, plant_panels
 from cityseg_cli.training.augmentation import augment, thin
 from cityseg_cli.training.config import Crops
-from cityseg_cli.vocabulary.taxonomy import Leaves, Taxonomy
+from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy
 
 SPARSEST = 0.25  # points per square metre that a crop may be thinned to
 AREA_COST = 4.0  # the coarse levels cost as much as this many more voxels per square metre, however sparse the survey
 PLANTED_SHARE = 0.02  # planted panels are weighted as if they had this share of their dataset
+ATTEMPTS = 200  # to find a crop with a labelled point
 RAREST = 1e-3  # no class is weighted as if it had less than this share of its dataset
 
 
@@ -91,7 +92,7 @@ class _Sites:
         return cloud, int(column["x"] + voxel["x"]), int(column["y"] + voxel["y"])
 
 
-class CropSource(torch.utils.data.Dataset[Batch]):
+class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
     """The crops for each step, which depend only on the seed, the step and their place in the batch."""
 
     def __init__(
@@ -101,6 +102,8 @@ class CropSource(torch.utils.data.Dataset[Batch]):
         numbers: dict[tuple[bool, ...], int] = {}
         self.sites, factors = [], np.ones(len(taxonomy.nodes))
         for words, factor in config.favoured.items():
+            if not taxonomy.knows(words.removeprefix(REST)):
+                raise CitysegError(f"The config's crops.favoured names '{words}', which is not in the taxonomy.")
             factors[taxonomy.leaves(words)] = factor
         for dataset in datasets:
             sets = {code: label.leaves for code, label in dataset.scheme.labels(taxonomy).items()}
@@ -137,15 +140,19 @@ class CropSource(torch.utils.data.Dataset[Batch]):
             )
         return [given[name] / names.count(name) for name in names]
 
-    def __getitem__(self, key: tuple[int, range]) -> Batch:
+    def __getitem__(self, key: tuple[int, range]) -> Batch | CitysegError:
         step, places = key
         start = np.random.default_rng((*self.seed, step)).random()
         crops = []
         for place in places:  # evenly spaced draws give every batch the same mix of datasets
             sites = self.sites[_draw(self.shares, (start + place) / self.config.batch)]
             random = np.random.default_rng((*self.seed, step, place + 1))
-            while not (crop := self._crop(sites, random)):
-                pass
+            crop = next(filter(None, (self._crop(sites, random) for _ in range(ATTEMPTS))), None)
+            if crop is None:  # returned, since the loader would wrap a worker's exception in a traceback
+                return CitysegError(
+                    f"{sites.clouds[0].folder.parent}: its only labelled points are strays, far above or below the "
+                    "rest. Check its scheme, or leave it out."
+                )
             crops.append(crop)
         return Batch.pack(crops)
 

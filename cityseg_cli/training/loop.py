@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
@@ -44,7 +45,7 @@ def _optimisers(learner: Learner, config: Optimiser) -> list[torch.optim.Optimiz
             matrices.append(parameter)
         else:
             others.append(parameter)
-    groups = [{"params": others}, {"params": texts, "share": config.text_share}]
+    groups: list[dict[str, Any]] = [{"params": others}, {"params": texts, "share": config.text_share}]
     undecayed = torch.optim.AdamW(groups, config.rate, weight_decay=0, fused=True)
     if config.kind == "muon":
         return [undecayed, torch.optim.Muon(matrices, config.rate, config.weight_decay, adjust_lr_fn="match_rms_adamw")]
@@ -72,6 +73,8 @@ def optimise(
     batches = DataLoader(source, batch_size=None, sampler=keys, num_workers=workers)
     started, progress = time.monotonic(), 0.0
     for number, batch in enumerate(batches, start=1):
+        if isinstance(batch, CitysegError):
+            raise batch
         rate = config.optimiser.rate * one_cycle(progress, config.optimiser.warmup)
         batch = batch.to(device)
         loss = criterion(*learner(batch), batch.targets)

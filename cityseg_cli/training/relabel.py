@@ -47,6 +47,8 @@ class _Narrower:
         self.teacher = Segmenter(model, leaves, device) if options.model else None
         parents = taxonomy.named(options.view) if options.view else []
         self.viewed = [index for index, node in enumerate(taxonomy.nodes) if node.parent in parents]
+        if parents and not self.viewed:
+            raise CitysegError(f"--view {options.view}: this class has no children to choose among. Name its parent.")
         self.view = View(device) if self.viewed else None
         self.texts = torch.from_numpy(node_texts(taxonomy, model.phrases)[self.viewed])
 
@@ -56,11 +58,12 @@ class _Narrower:
         narrowed = allowed & self.possible
         if self.teacher:
             narrowed = self._taught(self.teacher.vote(region)[:, 1:], narrowed, scene)
-        building = np.flatnonzero(_within(narrowed, leaves("building")))
-        for name, found in zip(("roof", "facade"), flat_and_upright(scene.local.xyz[building]), strict=True):
-            rows = building[found]
-            rows = rows[(narrowed[rows] & leaves(name)).any(1)]
-            narrowed[rows] &= leaves(name)
+        if all(map(self.taxonomy.knows, ("building", "roof", "facade"))):
+            building = np.flatnonzero(_within(narrowed, leaves("building")))
+            for name, found in zip(("roof", "facade"), flat_and_upright(scene.local.xyz[building]), strict=True):
+                rows = building[found]
+                rows = rows[(narrowed[rows] & leaves(name)).any(1)]
+                narrowed[rows] &= leaves(name)
         for words, inside in outlines.inside(scene.local.xyz, (scene.origin[0] / 1000, scene.origin[1] / 1000)):
             # Seen from above, a road's outline also holds the trees and cars over it. They are left alone.
             wanted, rows = leaves(words, exact=True), np.flatnonzero(inside)

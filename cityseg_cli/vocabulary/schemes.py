@@ -59,4 +59,8 @@ class Scheme:
 def asprs_labels(taxonomy: Taxonomy) -> list[Label]:
     """The standard classification, as far as the taxonomy has its classes."""
     written = [entry for entry in Scheme.read("asprs").content.written if taxonomy.knows(entry.covers)]
+    if not taxonomy.knows("ground"):
+        raise CitysegError(
+            "This model has no class 'ground', so it cannot give ASPRS classes. Name some with --labels."
+        )
     return [Label(entry.label, taxonomy.leaves(entry.covers), entry.code, entry.above) for entry in written]

@@ -80,6 +80,10 @@ class Taxonomy:
                 left &= ~(self.covers[index] & whole)
         return names
 
+    @property
+    def bases(self) -> list[str]:
+        return [node.name for node in self.nodes if node.parent is None]
+
     def to_base(self, leaves: Leaves) -> Leaves:
         """Widen sets of leaves, (..., leaves), to the whole of the base classes that they touch."""
         bases = self.covers[[node.parent is None for node in self.nodes]]
