@@ -111,7 +111,7 @@ def wing(scene: Scene, plot: Plot, z: float, height: float, style: Design) -> No
     scene.loft(plot.corners(), min(z, lowest) - FOOTING, plot.corners(), eaves, style.walls)
     _openings(scene, plot, z, eaves - z, style)
     roofing, with_panels = style.roofing, style.with_panels and dice.chance(0.85)
-    if with_panels and scene.photos.roofs and plot.shortest > 9 and dice.chance(0.25):
+    if with_panels and scene.photos.roofs and plot.shortest > 9 and dice.chance(0.15):
         roofing = roofing._replace(photo=dice.choice(scene.photos.roofs), line_kind="rooftop solar panel", line=(0, 0))
         style, with_panels = replace(style, gradient=min(style.gradient, 0.3)), False
     if style.shape == "flat":

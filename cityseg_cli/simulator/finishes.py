@@ -28,6 +28,8 @@ def jointed(dice: Dice, material: Material, cell: tuple[float, float], tint: flo
 
 def grass(dice: Dice, region: Region, wild: bool = False) -> Material:
     colour = vary(dice, region.grass, 0.08, 0.03) if wild or dice.chance(0.6) else draw(dice, colours.LUSH)
+    if dice.chance(0.25):  # young leaves absorb more blue
+        colour = colour[0], colour[1], colour[2] * dice.uniform(0.35, 0.9)
     size = dice.spread(2, 20)
     lawn = Material(
         "grass",
@@ -104,6 +106,13 @@ def flat_roofing(dice: Dice, region: Region) -> Material:
         "roof", colour, dice.spread(0.015, 0.11), dice.spread(0.008, 0.06), reflectance=dice.spread(0.08, 0.7)
     )
     roof = stained(dice, roof, dice.uniform(0.2, 0.6 + region.wear), dice.spread(0.4, 2.5))
+    if dice.chance(0.35):
+        # Soot, algae and dried puddles: as dark and as busy as an array, but with no straight edge.
+        grime = mix(scale(colour, dice.uniform(0.3, 0.7)), draw(dice, colours.ASPHALTS), dice.uniform(0, 0.6))
+        size = dice.spread(0.5, 3)
+        roof = roof._replace(
+            patch_colour=grime, patch_size=(size, size * dice.spread(0.4, 2.5)), grain=dice.uniform(0.03, 0.12)
+        )
     if dice.chance(0.2):
         repair = mix(colour, draw(dice, colours.FLAT_ROOFS), dice.uniform(0.3, 1))
         cell = (dice.spread(1, 8), dice.spread(2, 10))
@@ -135,8 +144,8 @@ def pitched_roofing(dice: Dice, region: Region) -> Material:
         "roof",
         colour,
         dice.spread(0.02, 0.1),
-        dice.spread(0.015, 0.09),
-        roughness=0.008,
+        dice.spread(0.015, 0.16),
+        roughness=dice.spread(0.005, 0.03),
         reflectance=dice.spread(0.12, 0.55),
     )
     roof = stained(dice, roof, 0.2 + 0.7 * region.wear, dice.spread(0.2, 1.5))

@@ -35,8 +35,8 @@ def _garden(scene: Scene, plot: Plot, pool_share: float) -> None:
         scene.terrain.paint(
             scene.somewhere(near, dice.uniform(3, 8), dice.uniform(3, 6)), finishes.soil(dice, scene.region)
         )
-    if dice.chance(0.55):
-        shed = scene.somewhere(far, dice.uniform(2, 6), dice.uniform(2, 4.5))
+    if dice.chance(0.7):
+        shed = scene.somewhere(far, dice.spread(1.8, 6), dice.spread(1.8, 4.5))
         (buildings.greenhouse if dice.chance(0.1) else buildings.outbuilding)(scene, shed)
     for spot in scene.scatter(plot, 0.7, (*plants.NATURAL, "paved yard")):
         dice.pick({furniture.clutter: 3, furniture.parasol: 1, furniture.bench: 1, furniture.bins: 1})(scene, spot)

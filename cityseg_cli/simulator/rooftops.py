@@ -88,7 +88,7 @@ def dress_flat(scene: Scene, deck: Plot, z: float, roofing: Material, walls: Mat
         for light in (cell.part(0, 0, *size) for cell in deck.cells(spacing, spacing)):
             if not any(light.overlaps(area) for area in taken):
                 scene.box(light, z, z + 0.35, glazing._replace(colour=colours.STEEL), glazing, light.inset(0.12))
-    for _ in range(dice.count(min(deck.area * dice.spread(0.004, 0.06), 45))):
+    for _ in range(dice.count(min(deck.area * dice.spread(0.004, 0.1), 70))):
         width, depth = dice.pick(
             {(1.0, 0.6): 4, (0.5, 0.5): 3, (1.5, 1.4): 3, (3.2, 1.8): 1.2, (9.0, 0.5): 1.2, (0.4, 7.0): 0.8}
         )

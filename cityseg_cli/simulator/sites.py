@@ -128,7 +128,7 @@ def _complex(scene: Scene, block: Plot, size: float, heights: tuple[float, float
     dice = scene.dice
     style = buildings.design(scene, HOUSE_ROOFS, flat_share)
     for cell in scene.visible(block.cells(size, size)):
-        homes.yard(scene, cell, scene.region.paving * 0.35)
+        homes.yard(scene, cell, scene.region.paving * 0.2)
         site, rest = _split(scene, cell, 0.4, 0.75)
         _grounds(scene, rest)
         scene.terrain.level(site, 3)
@@ -179,7 +179,7 @@ def factory(scene: Scene, block: Plot) -> None:
         scene.terrain.level(cell, 3)
         surface = (
             finishes.paving(dice, region, "paved yard")
-            if dice.chance(0.7)
+            if dice.chance(0.5)
             else finishes.soil(dice, region, dice.choice(["gravel", "bare soil"]))
         )
         scene.terrain.paint(cell.inset(2), surface)

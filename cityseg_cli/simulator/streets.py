@@ -44,11 +44,11 @@ def divide(
 def pave(scene: Scene, streets: list[Street]) -> None:
     """Pavements first and lanes before the streets they join, so that junctions come out open."""
     dice, region, terrain = scene.dice, scene.region, scene.terrain
-    kerb, usual = dice.pick({0.0: 1, 0.12: 3}), finishes.paving(dice, region, "road")
+    kerb, usual = dice.pick({0.0: 1, 0.12: 1.6}), finishes.paving(dice, region, "road")
     for street in streets:
         embankment = dice.pick({0.0: 3, 0.6: 1}) * (not street.urban)
         terrain.grade(street.plot.inset(-3, -1.5), street.side + 1.5, embankment)
-        if street.urban and not street.unpaved and dice.chance(0.85):
+        if street.urban and not street.unpaved and dice.chance(0.7):
             terrain.paint(street.plot, finishes.paving(dice, region, "sidewalk"))
             if street.side > 2.2 and dice.chance(0.5):
                 terrain.paint(street.plot.inset(0, 1.4), finishes.open_ground(dice, region, False))
