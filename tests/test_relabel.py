@@ -60,7 +60,7 @@ def test_a_teacher_labels_an_unlabelled_survey_where_it_is_sure(cityseg, taxonom
     right = [(leaf[int(code)] & taxonomy.leaves(name, exact=True)).any() for code, name in pairs.T]
     assert (found != "").mean() > 0.8
     assert np.average(right, weights=counts) > 0.93
-    assert "CLIP" in cityseg("relabel", "store", "--model", "default", "--view", "ground", "-o", "x", ok=False).err
+    assert "CLIP" in cityseg("relabel", "store", "--model", "default", "--view", "roof,tree", "-o", "x", ok=False).err
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -16,7 +16,7 @@ def relabel(
         str | None, typer.Option("--model", metavar="MODEL", help="Take this model's labels where it is sure.")
     ] = None,
     view: Annotated[
-        str | None, typer.Option(metavar="CLASS", help="Among this class's children, CLIP must agree with the model.")
+        str | None, typer.Option(metavar="WORDS", help="CLIP chooses among these classes, and must agree.")
     ] = None,
     outlines: Annotated[Path | None, typer.Option(help="Folder of labelled polygons, NAME.geojson a cloud.")] = None,
     absent: Annotated[
@@ -26,7 +26,7 @@ def relabel(
 ) -> None:
     """Make coarse or missing labels finer, for training. Buildings are split into roof and facade.
 
-    Example: cityseg relabel prepared/ --model default --view ground -o relabelled/
+    Example: cityseg relabel prepared/ --model default --view "roof,tree,grass,road" -o relabelled/
     """
     from cityseg_cli.training import relabel as relabelling
 

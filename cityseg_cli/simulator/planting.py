@@ -14,7 +14,6 @@ from cityseg_cli.simulator.material import Material
 
 PLANTED = -2  # the code of the points that become panel
 FIT_RADIUS = 1.5  # metres of roof that must be flat around the middle of an array
-SKIN = 0.3  # metres from that plane within which points are covered
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,7 @@ class _Array:
     centre: NDArray[np.float32]
     axes: NDArray[np.float32]  # (3, 3) columns: along the rows, up the slope, and the roof's normal
     half: tuple[float, float]
+    skin: float  # metres from the roof's plane within which points are covered
     panel: Material
     row: float  # metres of panel across a row
     gap: float  # metres of roof between rows
@@ -31,7 +31,7 @@ class _Array:
 
     def cover(self, points: Window, rng: np.random.Generator) -> Window:
         u, v, w = ((points.xyz - self.centre) @ self.axes + np.array([*self.half, 0], np.float32)).T
-        inside = (u > 0) & (u < 2 * self.half[0]) & (v > 0) & (v < 2 * self.half[1]) & (abs(w) < SKIN)
+        inside = (u > 0) & (u < 2 * self.half[0]) & (v > 0) & (v < 2 * self.half[1]) & (abs(w) < self.skin)
         hit = np.flatnonzero(inside & (points.codes != PLANTED))
         hit = hit[v[hit] % (self.row + self.gap) < self.row]
         u, v, panel = u[hit], v[hit] % (self.row + self.gap), self.panel
@@ -56,7 +56,7 @@ def _design(roofs: NDArray[np.float32], dice: Dice) -> _Array | None:
         return None
     spreads, directions = np.linalg.eigh(np.cov(near.T))
     normal = directions[:, 0] * np.sign(directions[2, 0])
-    if normal[2] < 0.7 or spreads[0] > 0.14**2 or spreads[1] < 0.55**2:
+    if normal[2] < 0.7 or spreads[0] > 0.28**2 or spreads[1] < 0.55**2:
         return None
     level, heading = normal[2] > 0.997, dice.angle()
     along = np.cross((math.cos(heading), math.sin(heading), 0) if level else (0, 0, 1), normal)
@@ -67,7 +67,8 @@ def _design(roofs: NDArray[np.float32], dice: Dice) -> _Array | None:
     gap = 0.25 + row * tilt * dice.uniform(0.6, 2) if tilt else dice.pick({0.0: 2, 0.5: 1})
     half = panel.cell[0] * round(dice.spread(3, 16)) / 2, (row + gap) * dice.randint(1, 4) / 2
     axes = np.stack([along, np.cross(normal, along), normal], 1).astype(np.float32)
-    return _Array(near.mean(0), axes, half, panel, row, gap, dice.uniform(0.05, 0.25), tilt, dice.uniform(0.8, 1.25))
+    skin, lift = 0.25 + 2.5 * abs(spreads[0]) ** 0.5, dice.uniform(0.05, 0.25)
+    return _Array(near.mean(0), axes, half, skin, panel, row, gap, lift, tilt, dice.uniform(0.8, 1.25))
 
 
 def plant_panels(windows: Sequence[Window], roofs: NDArray[np.bool_], rng: np.random.Generator) -> list[Window]:

@@ -30,7 +30,7 @@ SURE = 0.85  # the probability from which the model's word is taken
 @dataclass(frozen=True)
 class RelabelOptions:
     model: str | None = None  # the teacher; without one, only geometry and outlines narrow the labels
-    view: str | None = None  # a class among whose children the teacher needs CLIP's agreement
+    view: str | None = None  # classes among which CLIP chooses; the teacher is believed only as far as it agrees
     outlines: Path | None = None  # a folder with NAME.geojson for a cloud prepared from NAME.*
     absent: str | None = None  # classes that occur nowhere outside the outlines
     device: str = "auto"
@@ -45,12 +45,10 @@ class _Narrower:
         self.possible = ~np.any([np.zeros(len(taxonomy.nodes), bool), *(label.leaves for label in absent)], axis=0)
         leaves = [Label(node.name, taxonomy.leaves(REST + node.name, exact=True)) for node in taxonomy.nodes]
         self.teacher = Segmenter(model, leaves, device) if options.model else None
-        parents = taxonomy.named(options.view) if options.view else []
-        self.viewed = [index for index, node in enumerate(taxonomy.nodes) if node.parent in parents]
-        if parents and not self.viewed:
-            raise CitysegError(f"--view {options.view}: this class has no children to choose among. Name its parent.")
-        self.view = View(device) if self.viewed else None
-        self.texts = torch.from_numpy(node_texts(taxonomy, model.phrases)[self.viewed])
+        seen = [label.leaves for label in resolve_labels(options.view, taxonomy)] if options.view else []
+        self.view = View(device) if seen else None
+        self.agrees = np.array([*(taxonomy.covers @ leaves for leaves in seen), np.zeros(len(taxonomy.nodes), bool)])
+        self.texts = torch.from_numpy(node_texts(taxonomy, model.phrases)[[leaves.argmax() for leaves in seen]])
 
     def narrow(self, region: Region, allowed: Leaves, outlines: Outlines) -> Leaves:
         """(voxels, leaves) what each voxel may be, from what its code allows."""
@@ -72,8 +70,8 @@ class _Narrower:
         return np.where(narrowed.any(1, keepdims=True), narrowed, allowed)
 
     def _taught(self, votes: torch.Tensor, allowed: Leaves, scene: Scene) -> Leaves:
-        """The deepest class that the teacher is sure of, given what is allowed. A viewed class stays with its
-        parent, unless CLIP agrees: a teacher left alone only confirms its own mistakes about materials."""
+        """The deepest class that the teacher is sure of, given what is allowed, and that CLIP does not contradict:
+        left alone, a teacher only confirms its own mistakes."""
         covers, nodes = self.taxonomy.covers, self.taxonomy.nodes
         votes *= torch.from_numpy(allowed)
         sure = (votes @ torch.from_numpy(covers).float().T > SURE * votes.sum(1, keepdim=True)).numpy()
@@ -81,8 +79,8 @@ class _Narrower:
         chosen = np.full(len(sure), len(nodes))
         for index, node in enumerate(nodes):  # parents come first, so a deeper class has the last word
             taken = sure[:, index] & (chosen == (len(nodes) if node.parent is None else node.parent))
-            if index in self.viewed:
-                taken &= seen == self.viewed.index(index)
+            if seen is not None:
+                taken &= self.agrees[seen, index]
             chosen[taken] = index
         return np.asarray(allowed & np.vstack([covers, np.ones(len(nodes), bool)])[chosen])
 

@@ -28,3 +28,19 @@ cityseg preprocess towns1 --dataset simulated -o simulated
 
 "${train[@]}" simulated lidar --stage 1 --config "$here/round1.yaml" --steps 100 -o round1
 "${train[@]}" simulated lidar --stage 2 --minutes 24 -o round1
+
+cityseg preprocess "$surveys"/{tz-zanzibar,pe-ohuay} --dataset unlabelled -o drone
+cityseg relabel drone --model round1 --view "roof,tree,grass,road,bare soil,car" "${outlines[@]}" \
+  --absent "solar panel,swimming pool,sports field,parking lot,bridge,water" -o taught
+
+small=(-o towns2 --size 96 "${textures[@]}")
+cityseg simulate "${small[@]}" --tiles 130 --seed 2 --sensor photogrammetry
+cityseg simulate "${small[@]}" --tiles 80 --seed 3 --sensor lidar
+cityseg simulate "${small[@]}" --tiles 40 --seed 4 --sensor photogrammetry
+seed=20
+for place in centre resort sports campus; do
+  cityseg simulate "${small[@]}" --tiles 22 --seed $((seed += 1)) --place $place --sensor photogrammetry
+done
+cityseg preprocess towns2 --dataset simulated -o simulated
+
+"${train[@]}" simulated lidar taught --stage 2 --init round1 --config "$here/round2.yaml" --minutes 48 -o round2
