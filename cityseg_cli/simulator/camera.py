@@ -44,6 +44,9 @@ def develop(colour: Floats, xyz: Floats, dice: Dice) -> NDArray[np.uint16]:
     saturation = dice.spread(0.62, 1.35)
     matrix = (saturation * np.eye(3) + (1 - saturation) * np.array([[0.3], [0.55], [0.15]])) * balance
     colour = np.maximum(colour @ matrix.astype(np.float32), 1e-3) ** np.float32(dice.spread(0.85, 1.22))
+    # Cameras' tone curves deepen the shadows and lift the highlights.
+    colour = np.minimum(colour, 1)
+    colour += dice.pick({0.0: 1, 0.8: 2}) * dice.random() * colour * (1 - colour) * (2 * colour - 0.9)
     haze = 0.28 * dice.random() ** 3
     colour = colour * (1 - haze) + haze * np.array([0.7, 0.74, 0.8], np.float32)
     colour += dice.spread(0.002, 0.018) * rng.standard_normal((len(colour), 1), np.float32)

@@ -181,7 +181,7 @@ def modules(dice: Dice, kind: str, photos: range) -> Material:
         colour,
         mottle=dice.uniform(0.005, 0.05),
         grain=dice.uniform(0.005, 0.04),
-        patch_colour=mix(colour, (175, 188, 208), dice.uniform(0, 0.4)),
+        patch_colour=mix(colour, (175, 188, 208), 0.4 * dice.random() ** 2),
         patch_cover=dice.uniform(0, 0.5),
         patch_size=(12, 12),
         patch_softness=2,
@@ -191,7 +191,7 @@ def modules(dice: Dice, kind: str, photos: range) -> Material:
         line_colour=frame,
         reflectance=dice.spread(0.03, 0.2),
     )
-    return panel._replace(photo=dice.choice(photos)) if photos and dice.chance(0.35) else panel
+    return panel._replace(photo=dice.choice(photos)) if photos and dice.chance(0.25) else panel
 
 
 def water(dice: Dice, kind: str) -> Material:

@@ -27,7 +27,10 @@ def reconstruct(world: World, dice: Dice, density: float) -> Points:
     rng = dice.arrays()
     opacity = _matchable(world, dice)
     draped = dice.chance(0.22)
-    surface = _photograph(world, dice, opacity, density, with_obliques=not draped)
+    # A low flight's pixels are far smaller than the spacing of its points, so each point has one pixel's own colour.
+    sharp = dice.chance(0.7)
+    pixel = dice.spread(0.025, 0.1) if sharp else dice.uniform(0.1, 0.28)
+    surface = _photograph(world, dice, opacity, density, pixel, with_obliques=not draped)
     if draped:
         surface = _with_curtains(surface, density, dice)
     colour = illuminate(world, surface, opacity, dice)
@@ -36,7 +39,10 @@ def reconstruct(world: World, dice: Dice, density: float) -> Points:
     radius = max(dice.spread(0.18, 0.65), 0.9 / math.sqrt(density))
     smooth = _local_means(np.hstack([xyz, colour]), radius)
     xyz += (smooth[:, :3] - xyz) * dice.uniform(0.7, 1)
-    colour += (smooth[:, 3:] - colour) * min(dice.uniform(0.03, 0.2) / radius, 0.8)
+    if sharp:
+        colour = _speckled(colour, surface, len(world.materials), dice)
+    else:
+        colour += (smooth[:, 3:] - colour) * min(dice.uniform(0.03, 0.2) / radius, 0.8)
 
     water, pool = is_any(surface.codes, OPEN_WATER), is_any(surface.codes, ["swimming pool"])
     steepness = 1 - abs(surface.normal[:, 2])
@@ -70,6 +76,15 @@ def reconstruct(world: World, dice: Dice, density: float) -> Points:
     return Points(xyz[keep].astype(np.float64), develop(colour[keep], xyz[keep], dice), codes=surface.codes[keep])
 
 
+def _speckled(colour: Floats, surface: Surface, materials: int, dice: Dice) -> Floats:
+    """Detail below the point spacing, stronger on some materials: leaves and their gaps, grit, joints, cell edges."""
+    rng = dice.arrays()
+    strength = dice.spread(0.02, 0.07) * rng.lognormal(0, 0.7, materials)[surface.material]
+    strength = np.minimum(strength + dice.uniform(0.05, 0.25) * is_any(surface.codes, FOLIAGE), 0.3)
+    gain = np.exp(strength * rng.standard_t(5, len(colour)).clip(-3, 3))
+    return (colour * gain[:, None] + rng.normal(0, dice.uniform(0, 3), colour.shape)).astype(np.float32)
+
+
 def _matchable(world: World, dice: Dice) -> Floats:
     """Opacity as image matching has it: thin things mostly vanish, glass and leafy crowns are solid."""
     opacity, kinds = world.of_shapes("opacity", 1), world.of_shapes("kind", 0)
@@ -81,7 +96,9 @@ def _matchable(world: World, dice: Dice) -> Floats:
     return opacity
 
 
-def _photograph(world: World, dice: Dice, opacity: Floats, density: float, with_obliques: bool) -> Surface:
+def _photograph(
+    world: World, dice: Dice, opacity: Floats, density: float, pixel: float, with_obliques: bool
+) -> Surface:
     """One view straight down, and four oblique ones that add the steep surfaces which it misses."""
     rng = dice.arrays()
     corners = world.faces
@@ -105,7 +122,7 @@ def _photograph(world: World, dice: Dice, opacity: Floats, density: float, with_
         inside = (np.minimum(xyz[:, 0], xyz[:, 1]) >= 0) & (np.maximum(xyz[:, 0], xyz[:, 1]) < world.size)
         views.append((xyz[inside], shape[seen][inside], np.tile(rays.skyward, (inside.sum(), 1))))
     xyz, shape, skyward = (np.concatenate(column) for column in zip(*views, strict=True))
-    return describe(world, xyz, shape, skyward, dice.uniform(0.1, 0.28))
+    return describe(world, xyz, shape, skyward, pixel)
 
 
 def _with_curtains(surface: Surface, density: float, dice: Dice) -> Surface:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from cityseg_cli.geometry.grids import LOCAL_GRID, Window
+from cityseg_cli.geometry.grids import Window
 from cityseg_cli.simulator import finishes
 from cityseg_cli.simulator.dice import Dice
 from cityseg_cli.simulator.material import Material
@@ -28,6 +28,7 @@ class _Array:
     lift: float
     tilt: float  # rise per metre across a row
     light: float
+    pixel: float  # metres over which the frames are blurred
 
     def cover(self, points: Window, rng: np.random.Generator) -> Window:
         u, v, w = ((points.xyz - self.centre) @ self.axes + np.array([*self.half, 0], np.float32)).T
@@ -36,11 +37,11 @@ class _Array:
         hit = hit[v[hit] % (self.row + self.gap) < self.row]
         u, v, panel = u[hit], v[hit] % (self.row + self.gap), self.panel
         frame = sum(
-            np.clip(1 - abs((at + cell / 2) % cell - cell / 2) / LOCAL_GRID, 0, 1) * width / LOCAL_GRID
+            np.clip(0.5 + (width / 2 - abs((at + cell / 2) % cell - cell / 2)) / self.pixel, 0, width / self.pixel)
             for at, cell, width in zip((u, v), panel.cell, panel.line, strict=True)
         )
         shade = np.add(panel.colour, np.outer(np.minimum(frame, 1), np.subtract(panel.line_colour, panel.colour)))
-        shade *= self.light * rng.normal(1, panel.grain + panel.mottle, (len(hit), 1))
+        shade *= self.light * rng.normal(1, 2 * panel.grain + panel.mottle, (len(hit), 1))
         xyz, colour, codes = points.xyz.copy(), points.colour.copy(), points.codes.copy()
         xyz[hit, 2] += self.lift + self.tilt * v
         colour[hit] = shade.clip(1, 255) * colour[hit].any(1, keepdims=True)
@@ -68,7 +69,9 @@ def _design(roofs: NDArray[np.float32], dice: Dice) -> _Array | None:
     half = panel.cell[0] * round(dice.spread(3, 16)) / 2, (row + gap) * dice.randint(1, 4) / 2
     axes = np.stack([along, np.cross(normal, along), normal], 1).astype(np.float32)
     skin, lift = 0.25 + 2.5 * abs(spreads[0]) ** 0.5, dice.uniform(0.05, 0.25)
-    return _Array(near.mean(0), axes, half, skin, panel, row, gap, lift, tilt, dice.uniform(0.8, 1.25))
+    return _Array(
+        near.mean(0), axes, half, skin, panel, row, gap, lift, tilt, dice.uniform(0.8, 1.25), dice.spread(0.04, 0.25)
+    )
 
 
 def plant_panels(windows: Sequence[Window], roofs: NDArray[np.bool_], rng: np.random.Generator) -> list[Window]:

@@ -38,8 +38,9 @@ def move(local: Window, context: Window, chances: Augmentation, random: Generato
 def recolour(local: Window, context: Window, random: Generator) -> Pair:
     """Another camera on another day: saturation, white balance, exposure, gamma, haze and noise."""
     saturation = np.exp(random.normal(0.05, 0.28))
-    mix = (np.eye(3) * saturation + (1 - saturation) / 3) * np.exp(random.normal(0, 0.035, 3) + random.normal(0, 0.18))
-    haze, noise = max(0.0, random.normal(0, 0.08)), random.uniform(0, 3)
+    balance = random.normal(0, 0.03) * np.array([1, 0, -1]) + random.normal(0, 0.008, 3)  # mostly warm to cool
+    mix = (np.eye(3) * saturation + (1 - saturation) / 3) * np.exp(balance + random.normal(0, 0.18))
+    haze, noise = max(0.0, random.normal(0, 0.08)), 7 * random.random() ** 2
     tones = np.linspace(0, 1, 256) ** np.exp(random.normal(0, 0.2)) * (1 - haze) + haze * 0.7
     curve = np.maximum(tones * 255, 1).round().astype(np.uint8)
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rebuilds the bundled model as WORK/round2/stage2.safetensors. docs/model-card.md lists the data.
+# Rebuilds the bundled model as WORK/round3/stage2.safetensors. docs/model-card.md lists the data.
 # Usage: build.sh DATA WORK, where DATA holds train/SURVEY/ and textures/solar-roofs/.
 set -euo pipefail
 here="$(cd "$(dirname "$0")" && pwd)"
@@ -43,4 +43,15 @@ for place in centre resort sports campus; do
 done
 cityseg preprocess towns2 --dataset simulated -o simulated
 
-"${train[@]}" simulated lidar taught --stage 2 --init round1 --config "$here/round2.yaml" --minutes 48 -o round2
+"${train[@]}" simulated lidar taught --stage 2 --init round1 --config "$here/round2.yaml" --minutes 15 -o round2
+
+small=(-o towns3 --size 96 "${textures[@]}")
+cityseg simulate "${small[@]}" --tiles 150 --seed 5 --sensor photogrammetry
+cityseg simulate "${small[@]}" --tiles 50 --seed 6 --sensor lidar
+seed=30
+for place in centre resort sports campus commercial; do
+  cityseg simulate "${small[@]}" --tiles 18 --seed $((seed += 1)) --place $place --sensor photogrammetry
+done
+cityseg preprocess towns3 --dataset simulated -o newest
+
+"${train[@]}" simulated newest lidar taught --stage 2 --init round2 --config "$here/round3.yaml" --minutes 36 -o round3
