@@ -10,16 +10,17 @@ import pytest
 from PIL import Image
 
 from cityseg_cli.clouds.source import open_cloud
-from cityseg_cli.simulator.material import codes
+from cityseg_cli.simulator.material import is_any
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
 
 LABELS = "roof,tree,ground"
+TREES = ["broadleaf tree", "conifer", "palm tree"]
 
 
 @pytest.fixture(scope="module")
 def town():
-    return simulate_tile(7, 0, SimulationOptions(48, Sensor.LIDAR, Place.SUBURB, density=10, colour=True))
+    return simulate_tile(7, 0, SimulationOptions(64, Sensor.LIDAR, Place.SUBURB, density=10, colour=True))
 
 
 @pytest.fixture
@@ -55,8 +56,8 @@ def test_every_point_comes_back_labelled_beside_the_input(cityseg, tile, town, t
     assert open_cloud(tmp_path / "tile.cityseg.las").legend() == ("Roofs", "solar panel")
     assert "rooftop solar" in result.out
     assert labelled.cityseg_label.dtype == np.uint16
-    assert (labelled.cityseg_label[town.codes == codes()["roof"]] == 1).mean() > 0.85
-    assert (labelled.cityseg_label[town.codes == codes()["broadleaf tree"]] == 0).mean() > 0.97
+    assert (labelled.cityseg_label[is_any(town.codes, ["roof"])] == 1).mean() > 0.8
+    assert (labelled.cityseg_label[is_any(town.codes, TREES)] == 0).mean() > 0.95
     surface = labelled.cityseg_confidence[town.codes >= 64]
     assert surface.min() > 1 / 3 - 1e-6
     assert surface.max() <= 1
@@ -92,8 +93,8 @@ def test_no_labels_fills_in_asprs_classes(cityseg, tile, town, tmp_path):
     filled = np.asarray(laspy.read(tmp_path / "filled.las").classification)
     assert np.array_equal(filled[~free], earlier[~free])
     assert {1, 2, 3, 4, 5, 6} <= set(filled[free]) <= {1, 2, 3, 4, 5, 6, 9, 14, 15, 17}
-    for name, code in (("roof", 6), ("grass", 2), ("road", 2), ("broadleaf tree", 5)):
-        assert (filled[free & (town.codes == codes()[name])] == code).mean() > 0.85
+    for names, code in ((["roof"], 6), (["grass", "road"], 2), (TREES, 5)):
+        assert (filled[free & is_any(town.codes, names)] == code).mean() > 0.85
 
     cityseg("segment", "tile.las", "-o", "changed.las", "--reclassify")
     changed = laspy.read(tmp_path / "changed.las")

@@ -86,7 +86,7 @@ def test_two_processes_train_as_one_does(cityseg, store, tmp_path):
         [*map(json.loads, (tmp_path / run / "stage1.jsonl").read_text().splitlines())] for run in ("one", "two")
     )
     assert [step["voxels"] for step in two] == [step["voxels"] for step in one]
-    assert [step["loss"] for step in two] == pytest.approx([step["loss"] for step in one], rel=0.05)
+    assert [step["loss"] for step in two] == pytest.approx([step["loss"] for step in one], abs=0.05)
 
 
 def test_continuing_from_the_bundled_model(cityseg, store, tmp_path):

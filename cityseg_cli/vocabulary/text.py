@@ -31,23 +31,24 @@ def _cache_file(phrase: str) -> Path:
 
 
 def load_clip(purpose: str) -> Any:
-    import open_clip
-
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
+        import open_clip
+
         return open_clip.create_model(CLIP_MODEL, pretrained=CLIP_WEIGHTS).eval()
-    except (OSError, RuntimeError) as error:
+    except (ImportError, OSError, RuntimeError) as error:
         raise CitysegError(
-            f"CLIP ({CLIP_MODEL}, 571 MB from huggingface.co) is needed {purpose}, and could not be loaded. "
-            "Run this once with a network connection."
+            f"CLIP ({CLIP_MODEL}, 571 MB from huggingface.co) is needed {purpose}, and could not be loaded "
+            f"({type(error).__name__}). Check that open_clip imports, and run this once with a network connection."
         ) from error
 
 
 def _encode(phrases: list[str]) -> list[Embedding]:
+    model = load_clip(f"to read '{phrases[0]}'")
+
     import open_clip
     import torch
 
-    model = load_clip(f"to read '{phrases[0]}'")
     with torch.inference_mode():
         prompts = (open_clip.tokenize([template.format(phrase) for template in TEMPLATES]) for phrase in phrases)
         return [model.encode_text(tokens, normalize=True).mean(0).half().numpy() for tokens in prompts]
