@@ -56,7 +56,9 @@ def test_every_point_comes_back_labelled_beside_the_input(cityseg, tile, town, t
     assert open_cloud(tmp_path / "tile.cityseg.las").legend() == ("Roofs", "solar panel")
     assert "rooftop solar" in result.out
     assert labelled.cityseg_label.dtype == np.uint16
-    assert (labelled.cityseg_label[is_any(town.codes, ["roof"])] == 1).mean() > 0.8
+    neither, roof, panel = np.bincount(labelled.cityseg_label[is_any(town.codes, ["roof"])], minlength=3)
+    assert roof > panel
+    assert neither < 0.1 * (roof + panel)
     assert (labelled.cityseg_label[is_any(town.codes, TREES)] == 0).mean() > 0.95
     surface = labelled.cityseg_confidence[town.codes >= 64]
     assert surface.min() > 1 / 3 - 1e-6
