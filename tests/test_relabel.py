@@ -75,3 +75,10 @@ def test_panels_are_planted_on_roofs_only(seed, house, tmp_path):
     assert (after.xyz[planted, 2] > before.xyz[planted, 2]).all()
     assert np.array_equal(after.colour[~planted], before.colour[~planted])
     assert after.colour[planted].all()
+
+
+def test_outlines_with_nan_corners_are_refused(cityseg, house, tmp_path):
+    ring = [[np.nan, 10], [30, 10], [30, 30], [np.nan, 10]]
+    feature = {"geometry": {"type": "Polygon", "coordinates": [ring]}, "properties": {"label": "road"}}
+    (tmp_path / "house.geojson").write_text(json.dumps({"features": [feature]}))
+    assert "house.geojson" in cityseg("relabel", "store", "--outlines", ".", "-o", "finer", ok=False).err

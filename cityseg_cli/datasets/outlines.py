@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.grids import LOCAL_GRID
 
-Ring = Annotated[list[tuple[float, float]], Field(min_length=4)]
+Ring = Annotated[list[tuple[FiniteFloat, FiniteFloat]], Field(min_length=4)]
 
 
 class _Polygon(BaseModel):
