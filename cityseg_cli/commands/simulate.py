@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
+from cityseg_cli.commands.console import err, progress
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 
 
@@ -31,11 +30,6 @@ def simulate(
 
     options = SimulationOptions(size, sensor, place, density, colour, textures)
     workers = (os.cpu_count() or 1) if workers is None else workers
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Simulating", total=tiles)
-        paths = run.simulate(output, tiles, seed, options, workers, overwrite, lambda _: bar.advance(task))
-    console.print(
-        f"Wrote {len(paths)} {'tile' if len(paths) == 1 else 'tiles'} to {output}", markup=False, soft_wrap=True
-    )
+    with progress("Simulating", tiles) as advance:
+        paths = run.simulate(output, tiles, seed, options, workers, overwrite, lambda _: advance(1))
+    err.print(f"Wrote {len(paths)} {'tile' if len(paths) == 1 else 'tiles'} to {output}", soft_wrap=True)

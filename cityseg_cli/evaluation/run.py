@@ -1,5 +1,6 @@
 """Scoring a model on prepared stores, or labelled files against their truth. Both count raw points."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -101,9 +102,12 @@ def _pair(predicted: Sequence[Path], truths: Sequence[Path]) -> list[tuple[Path,
     def name(path: Path) -> str:
         return path.stem.casefold().removesuffix(OUTPUT_MARK).removesuffix(".copc")
 
+    by_name = defaultdict(list)
+    for truth in truths:
+        by_name[name(truth)].append(truth)
     pairs = []
     for path in predicted:
-        matches = [truth for truth in truths if name(truth) == name(path)]
+        matches = by_name[name(path)]
         if len(matches) != 1:
             raise CitysegError(f"{path}: {len(matches)} truth files have its name. Give --truth exactly one for each.")
         pairs.append((path, matches[0]))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cityseg_cli.clouds.points import Labelling
-from cityseg_cli.clouds.source import LAS_SUFFIXES, ReadOptions, open_cloud
+from cityseg_cli.clouds.source import LAS_SUFFIXES, Cloud, ReadOptions, open_cloud
 from cityseg_cli.datasets.prepare import prepare_points
 from cityseg_cli.datasets.store import PreparedCloud, zeros_on_disk
 from cityseg_cli.errors import CitysegError
@@ -84,15 +84,16 @@ class FileSegmenter:
             raise CitysegError(f"{destination}: it was not made from {source}. Use another -o.")
         return True
 
-    def _prepare(self, paths: Sequence[Path]) -> list[PreparedCloud]:
+    def _prepare(self, cloud: Cloud, lenders: Sequence[Path]) -> list[PreparedCloud]:
         """Those of the last job are kept if they are needed again, since the next file is often its neighbour."""
+        paths = [cloud.path, *lenders]
         for path in set(self._prepared) - set(paths):
             shutil.rmtree(self._prepared.pop(path).folder, ignore_errors=True)
         for path in paths:
             if path not in self._prepared:
                 noise = self.noise if path.suffix.lower() in LAS_SUFFIXES else ()  # other formats' codes are not ASPRS
                 folder = Path(self._scratch.name, uuid.uuid4().hex)
-                chunks = open_cloud(path, self.options.reading).chunks()
+                chunks = (cloud if path == cloud.path else open_cloud(path, self.options.reading)).chunks()
                 with atomic(folder) as draft:
                     facts = prepare_points(chunks, str(path), draft, noise).facts
                 self._prepared[path] = PreparedCloud(folder, facts)
@@ -102,7 +103,7 @@ class FileSegmenter:
         """`advance` is told each further share of the file that is done."""
         cloud = open_cloud(job.source, self.options.reading)
         cloud.check_codes([code for code in self.codes if code is not None], self.options.las14)
-        prepared, *lenders = self._prepare([job.source, *job.lenders])
+        prepared, *lenders = self._prepare(cloud, job.lenders)
         facts = prepared.facts
         advance(0.1)
         by_voxel = self.segmenter.label_voxels(prepared, lenders, lambda voxels: advance(0.8 * voxels / facts.voxels))
