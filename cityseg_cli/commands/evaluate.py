@@ -44,7 +44,7 @@ def evaluate(
     from cityseg_cli.clouds.source import ReadOptions
     from cityseg_cli.evaluation.run import evaluate_files, evaluate_model
     from cityseg_cli.network.checkpoint import Checkpoint
-    from cityseg_cli.reports.tables import confusion_table, score_table
+    from cityseg_cli.reports.scores import confusion_table, score_table
     from cityseg_cli.vocabulary.schemes import Scheme
 
     with progress("Scoring") as advance:
