@@ -56,9 +56,9 @@ def segment(path, answer=None, suffix=None, las14=False, **options):
 
 def assert_carries(path, answer):
     cloud = open_cloud(path)
-    labels, confidence = zip(*cloud.label_chunks(), strict=True)
+    chunks, labels, confidence = zip(*cloud.labelled_chunks(), strict=True)
     assert cloud.legend() == answer.legend
-    assert [len(part) for part in labels] == [len(chunk.xyz) for chunk in cloud.chunks()]
+    np.testing.assert_array_equal(np.concatenate([chunk.xyz for chunk in chunks]), read(path))
     assert {len(part) for part in labels[:-1]} <= {points.CHUNK_POINTS}
     np.testing.assert_array_equal(np.concatenate(labels), answer.labels)
     np.testing.assert_array_equal(np.concatenate(confidence), answer.confidence)

@@ -185,7 +185,7 @@ def test_a_cloud_can_be_sent_to_a_worker(tmp_path):
     cloud = pickle.loads(pickle.dumps(open_cloud(saved(new_las(scatter()), tmp_path / "a.laz"))))
     assert cloud.legend() is None
     with pytest.raises(CitysegError, match="no cityseg labels"):
-        next(cloud.label_chunks())
+        next(cloud.labelled_chunks())
 
 
 @pytest.mark.parametrize("suffix", [".las", ".laz"])

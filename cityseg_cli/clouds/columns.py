@@ -29,6 +29,8 @@ _NAMES = {
     "codes": ("class", "classification", "label", "labels", "semclass", "semantic"),
     "withheld": ("withheld", "omit"),  # PDAL marks the invalid points of an E57 scan with Omit
     "overlap": ("overlap",),
+    "labels": ("cityseglabel",),
+    "confidence": ("citysegconfidence",),
 }
 _WITH_UNIT = re.compile(r"(.+?)(?:\s*[(\[](.*)[)\]]|[_ /](\w+))")
 _MAX_FRACTION = 1.5  # colours from 0 to 1 overshoot a little after filtering
@@ -85,6 +87,8 @@ def to_points(path: Path, table: np.ndarray, roles: Roles) -> Points:
         return_count=column("return_count", np.uint8),
         codes=as_codes(path, roles["codes"], table[roles["codes"]]) if "codes" in roles else None,
         withheld=table[roles["withheld"]] > 0 if "withheld" in roles else None,
+        labels=column("labels", np.uint16),
+        confidence=column("confidence", np.float32),
     )
 
 

@@ -15,7 +15,7 @@ from cityseg_cli.clouds.las_records import Rows, check_length, field_view, read_
 from cityseg_cli.clouds.las_upgrade import upgrade_header, upgrade_rows
 from cityseg_cli.clouds.las_writer import check_room, kept_fields, write_las
 from cityseg_cli.clouds.points import Labelling, Points
-from cityseg_cli.clouds.source import Cloud, ReadOptions, no_points, not_labelled
+from cityseg_cli.clouds.source import Cloud, ReadOptions, no_points
 from cityseg_cli.clouds.units import Declaration
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
@@ -85,6 +85,7 @@ class LasCloud(Cloud):
 
     def _points(self) -> Iterator[Points]:
         coloured = "red" in self.header.point_format.dimension_names
+        labelled = {LABEL, CONFIDENCE} <= self._extras.keys()
         for rows in read_rows(self.path, self.header):
             record = standard_view(rows, self.header.point_format)
             xyz = np.stack([record[axis] for axis in "XYZ"], axis=1, dtype=np.float64)
@@ -99,13 +100,9 @@ class LasCloud(Cloud):
                 return_count=np.asarray(record["number_of_returns"]),
                 codes=as_codes(self.path, self._class_field, self._field(rows, self._class_field)),
                 withheld=np.asarray(record["withheld"], bool),
+                labels=self._field(rows, LABEL).astype(np.uint16) if labelled else None,
+                confidence=self._field(rows, CONFIDENCE).astype(np.float32) if labelled else None,
             )
-
-    def _labels(self) -> Iterator[tuple[NDArray[np.uint16], NDArray[np.float32]]]:
-        if not {LABEL, CONFIDENCE} <= self._extras.keys():
-            raise not_labelled(self.path)
-        for rows in read_rows(self.path, self.header):
-            yield self._field(rows, LABEL).astype(np.uint16), self._field(rows, CONFIDENCE).astype(np.float32)
 
     def _declaration(self) -> Declaration:
         """The header's WKT bit says which record counts. The other fills in what that one leaves out."""

@@ -22,7 +22,7 @@ from cityseg_cli.clouds.labels import (
 from cityseg_cli.clouds.number_rows import MAX_COLUMNS, read_ascii
 from cityseg_cli.clouds.ply_header import TYPES, Element, least_bytes, read_header, skip_element
 from cityseg_cli.clouds.points import Labelling, Points
-from cityseg_cli.clouds.source import Cloud, ReadOptions, damaged, no_points, not_labelled
+from cityseg_cli.clouds.source import Cloud, ReadOptions, damaged, no_points
 from cityseg_cli.clouds.streams import copy_range, read_records, rechunk
 from cityseg_cli.errors import CitysegError
 
@@ -97,12 +97,6 @@ class PlyCloud(Cloud):
 
     def _points(self) -> Iterator[Points]:
         return (columns.to_points(self.path, table, self._roles) for table in self._tables())
-
-    def _labels(self) -> Iterator[tuple[NDArray[np.uint16], NDArray[np.float32]]]:
-        if not {PLY_LABEL, PLY_CONFIDENCE} <= set(self.fields):
-            raise not_labelled(self.path)
-        for table in self._tables():
-            yield table[PLY_LABEL].astype(np.uint16), table[PLY_CONFIDENCE].astype(np.float32)
 
     def _write(self, draft: Path, destination: Path, labelling: Labelling, las14: bool) -> None:
         adds_class = has_codes(labelling) and not self._class_field

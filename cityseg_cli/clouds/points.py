@@ -20,6 +20,8 @@ class Points:
     return_count: NDArray[np.uint8] | None = None  # (N,)
     codes: NDArray[np.int32] | None = None  # (N,) class codes, NO_CODE where a point has none
     withheld: NDArray[np.bool_] | None = None  # (N,)
+    labels: NDArray[np.uint16] | None = None  # (N,) those that cityseg wrote: 1 for the first in the legend, 0 for none
+    confidence: NDArray[np.float32] | None = None  # (N,) 0 to 1
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,13 @@ class Cloud(ABC):
         """All points in file order, in the file's own coordinates."""
         return self._checked(self._points(), lambda points: points.xyz)
 
+    def labelled_chunks(self, metres: bool = True) -> Iterator[tuple[Points, NDArray[np.uint16], NDArray[np.float32]]]:
+        """All points with the labels and confidences that cityseg wrote. A file without them is refused."""
+        for points in self.chunks() if metres else self.file_chunks():
+            if points.labels is None or points.confidence is None:
+                raise not_labelled(self.path)
+            yield points, points.labels, points.confidence
+
     def _checked(self, chunks: Iterable[Chunk], xyz_of: Callable[[Chunk], NDArray[np.float64]]) -> Iterator[Chunk]:
         count = 0
         with _reading(self.path):
@@ -127,12 +134,8 @@ class Cloud(ABC):
         return ()
 
     def label_chunks(self) -> Iterator[LabelChunk]:
-        """The labels and confidences that cityseg wrote, cut at the same points as `chunks`."""
-        with _reading(self.path):
-            yield from self._labels()
-
-    def _labels(self) -> Iterator[LabelChunk]:
-        raise not_labelled(self.path)
+        """The labels and confidences alone."""
+        return ((labels, confidence) for _, labels, confidence in self.labelled_chunks(metres=False))
 
     def _declaration(self) -> Declaration:
         return Declaration()
