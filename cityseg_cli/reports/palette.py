@@ -16,7 +16,7 @@ _NATURAL_WORDS: dict[Colour, str] = {
     (30, 60, 200): "solar panel, solar array, solar farm, pv panel, photovoltaic panel",
     (176, 146, 104): "ground, terrain, land, ground surface",
     (140, 94, 52): "soil, dirt, bare ground, dirt road",
-    (236, 216, 130): "sand, beach, dune",
+    (238, 224, 130): "sand, beach, dune",
     (96, 96, 104): "road, street, roadway, highway, carriageway",
     (176, 172, 168): "sidewalk, footpath, footway, walkway, path",
     (128, 132, 160): "parking, parking lot, parking area, car park",
@@ -46,7 +46,8 @@ def label_colours(legend: Sequence[str]) -> list[Colour]:
     taken = dict.fromkeys(_RESERVED)
     chosen: dict[int, Colour] = {}
     # A whole phrase has the first claim: "tree" is dark green even if "palm tree" comes before it.
-    for _, index, colour in sorted(match for index, words in enumerate(legend) for match in _natural(index, words)):
+    claims = sorted(claim for index, words in enumerate(legend) for claim in _natural(index, words))
+    for _, index, colour in claims:
         if index not in chosen and _distance(colour, taken) >= _NATURAL_GAP:
             chosen[index], taken[colour] = colour, None
     spares = _spares(taken)
