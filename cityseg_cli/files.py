@@ -1,11 +1,13 @@
-"""Where the package's own data lives, and how results reach the disk whole or not at all."""
+"""Where the package's own data lives, how results reach the disk whole or not at all, and working folders."""
 
 import os
+import platform
 import shutil
 import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
@@ -36,3 +38,34 @@ def atomic(destination: Path) -> Iterator[Path]:
         if draft.is_dir() and destination.is_dir():
             shutil.move(destination, Path(scratch, "replaced"))
         draft.replace(destination)
+
+
+class ScratchFolder:
+    """A temporary folder that lasts as long as this object, or its `with` block. A later one clears a killed run's.
+
+    The owner holds a lock, which the system releases however a process ends.
+    """
+
+    def __init__(self) -> None:
+        from filelock import FileLock
+
+        # Locks may not reach across machines that share a temporary folder, so each clears only its own.
+        prefix = f"cityseg-{zlib.crc32(os.fsencode(platform.node())):08x}-"
+        ending = ExitStack()
+        self._end = weakref.finalize(self, ending.close)
+        self.path = Path(tempfile.mkdtemp(prefix=prefix))
+        ending.callback(shutil.rmtree, self.path, ignore_errors=True)
+        ending.enter_context(FileLock(self.path / "lock", thread_local=False))
+        (self.path / "locked").touch()  # until now, a free lock did not mean a dead owner
+        for other in set(self.path.parent.glob(f"{prefix}*")) - {self.path}:
+            with suppress(OSError):  # the lock is held, or another run has just cleared the folder
+                if other.lstat().st_uid == self.path.stat().st_uid and (other / "locked").exists():
+                    with FileLock(other / "lock", timeout=0):
+                        pass
+                    shutil.rmtree(other)
+
+    def __enter__(self) -> Path:
+        return self.path
+
+    def __exit__(self, *_: object) -> None:
+        self._end()

@@ -1,6 +1,5 @@
 """E57, PTX and whatever else the optional PDAL bindings read."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from cityseg_cli.clouds.las_records import field_view, read_rows
 from cityseg_cli.clouds.source import PDAL_SUFFIXES, SUFFIXES, ReadOptions
 from cityseg_cli.clouds.units import METRES, Declaration
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import ScratchFolder
 
 
 class PdalCloud(ConvertedCloud):
@@ -48,8 +48,8 @@ class PdalCloud(ConvertedCloud):
 
         copies = [f"copy{index}" for index in range(len(self.fields))]
         dtype = table_dtype(self.fields, ["<f8"] * len(copies))
-        with tempfile.TemporaryDirectory(prefix="cityseg-") as folder:
-            scratch = Path(folder, "points.las")
+        with ScratchFolder() as folder:
+            scratch = folder / "points.las"
             with self._pipeline() as pipeline:
                 pipeline |= pdal.Filter.ferry(
                     dimensions=[f"{a}=>{b}" for a, b in zip(self.fields, copies, strict=True)]

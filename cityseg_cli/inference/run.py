@@ -1,7 +1,6 @@
 """Segmenting files: from a cloud on disk to its labelled copy."""
 
 import shutil
-import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from cityseg_cli.clouds.source import LAS_SUFFIXES, Cloud, ReadOptions, open_clo
 from cityseg_cli.datasets.prepare import prepare_points
 from cityseg_cli.datasets.store import PreparedCloud, zeros_on_disk
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.files import atomic, clear_drafts
+from cityseg_cli.files import ScratchFolder, atomic, clear_drafts
 from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
@@ -70,7 +69,7 @@ class FileSegmenter:
         self.noise = Scheme.read("asprs").content.drop
         self.segmenter = Segmenter(model, self.labels, choose_device(options.device), options.votes)
         self.legend = tuple(label.words for label in self.labels)
-        self._scratch = tempfile.TemporaryDirectory(prefix="cityseg-", ignore_cleanup_errors=True)
+        self._scratch = ScratchFolder()
         self._prepared: dict[Path, PreparedCloud] = {}
 
     def done(self, source: Path, destination: Path) -> bool:
@@ -92,7 +91,7 @@ class FileSegmenter:
         for path in paths:
             if path not in self._prepared:
                 noise = self.noise if path.suffix.lower() in LAS_SUFFIXES else ()  # other formats' codes are not ASPRS
-                folder = Path(self._scratch.name, uuid.uuid4().hex)
+                folder = self._scratch.path / uuid.uuid4().hex
                 chunks = (cloud if path == cloud.path else open_cloud(path, self.options.reading)).chunks()
                 with atomic(folder) as draft:
                     facts = prepare_points(chunks, str(path), draft, noise).facts
