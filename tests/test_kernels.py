@@ -7,7 +7,7 @@ import torch
 
 from cityseg_cli.geometry.curves import BITS, z_code
 from cityseg_cli.geometry.pyramid import build_pyramid
-from cityseg_cli.kernels import operations, reference
+from cityseg_cli.kernels import operations, products, reference
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
@@ -56,17 +56,38 @@ def test_plain_convolution_is_the_dense_one_at_occupied_voxels():
     torch.testing.assert_close(reference.convolve(x, weight, level.neighbours.table), expected, rtol=0, atol=1e-3)
 
 
+@pytest.fixture(params=[False, True] if products.HAS_BF16 else [False], ids=lambda paired: f"bf16={paired}")
+def tolerance(request, monkeypatch):
+    monkeypatch.setattr(operations, "HAS_BF16", request.param)
+    return 1.5e-2 if request.param else 1e-4
+
+
 @pytest.mark.parametrize(
     ("count", "side", "inputs", "outputs"), [(1, 4, 16, 16), (700, 14, 48, 64), (900, 14, 32, 96), (20_000, 50, 80, 16)]
 )
-def test_numba_convolution(count, side, inputs, outputs):
+def test_numba_convolution(count, side, inputs, outputs, tolerance):
     neighbours = pyramid(count, side=side)[0].neighbours
     rows = len(neighbours.table)
     assert_twins(
         lambda base, x, weight: operations.add_convolution(base, x, weight, neighbours),
         lambda base, x, weight: base + reference.convolve(x, weight, neighbours.table),
         [torch.randn(rows, outputs), torch.randn(rows, inputs), torch.randn(27, inputs, outputs)],
+        tolerance,
     )
+
+
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 16, 16), (256, 20, 32), (1001, 96, 48)])
+def test_numba_product(rows, inputs, outputs, tolerance):
+    torch.manual_seed(0)
+    x, trained = torch.randn(rows, inputs), [torch.randn(outputs), torch.randn(outputs, inputs)]
+    assert_twins(
+        lambda bias, weight: operations.add_product(bias, x, weight),
+        lambda bias, weight: bias + x @ weight.T,
+        trained,
+        tolerance,
+    )
+    bias, weight = trained
+    assert_twins(lambda x: operations.add_product(bias, x, weight), lambda x: bias + x @ weight.T, [x])
 
 
 @pytest.mark.parametrize(("count", "inputs", "outputs"), [(1, 16, 16), (150, 48, 32)])

@@ -1,4 +1,5 @@
 """Numba kernels. Features are contiguous float32 (voxels, channels), with channels a multiple of 16.
+The inputs of a product may have any number of channels from 16.
 
 Work is cut into pieces that do not depend on the number of threads, so neither do the results.
 """
@@ -9,7 +10,8 @@ import numpy as np
 from numba import njit, prange
 from numpy.typing import NDArray
 
-from cityseg_cli.kernels.lanes import add_scaled, add_up, fill, load, store, where_above
+from cityseg_cli.kernels.lanes import add_up, as_pairs, fill, load, store, where_above
+from cityseg_cli.kernels.products import ROWS, add_products
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int32]
@@ -57,69 +59,80 @@ def list_pairs(table: Indices) -> tuple[Starts, Indices]:
 
 
 @njit(inline="always")
-def _multiply_pairs(x: Floats, weight: Floats, out: Floats, pairs: Indices, span: Any, at: Any, count: Any) -> None:
-    """Add `count` output channels from one offset's weights, four pairs at a time."""
-    (first, end), (offset, column) = span, at
-    inputs, outputs = x.shape[1], out.shape[1]
-    for a in range(first, end, 4):
-        b, c, d = min(a + 1, end - 1), min(a + 2, end - 1), min(a + 3, end - 1)  # a repeat stores the same sum twice
-        xa, xb, xc, xd = pairs[a, 1] * inputs, pairs[b, 1] * inputs, pairs[c, 1] * inputs, pairs[d, 1] * inputs
-        ya, yb = pairs[a, 0] * outputs + column, pairs[b, 0] * outputs + column
-        yc, yd = pairs[c, 0] * outputs + column, pairs[d, 0] * outputs + column
-        sa, sb, sc, sd = load(out, ya, count), load(out, yb, count), load(out, yc, count), load(out, yd, count)
-        for i in range(inputs):
-            w = load(weight, (offset * inputs + i) * outputs + column, count)
-            sa, sb = add_scaled(x, xa + i, w, sa), add_scaled(x, xb + i, w, sb)
-            sc, sd = add_scaled(x, xc + i, w, sc), add_scaled(x, xd + i, w, sd)
-        store(out, ya, sa)
-        store(out, yb, sb)
-        store(out, yc, sc)
-        store(out, yd, sd)
-
-
-@njit(parallel=True, cache=True, nogil=True)
-def convolve(x: Floats, weight: Floats, starts: Starts, pairs: Indices, out: Floats) -> None:
-    """Add the convolution to `out`."""
-    outputs = out.shape[1]
-    for block in prange(len(starts) // 27):
-        for offset in range(27):
-            span = starts[block * 27 + offset], starts[block * 27 + offset + 1]
-            for column in range(0, outputs - 16, 32):
-                _multiply_pairs(x, weight, out, pairs, span, (offset, column), 32)
-            if outputs % 32:
-                _multiply_pairs(x, weight, out, pairs, span, (offset, outputs - 16), 16)
+def _six(first: int, end: int) -> Any:
+    """The next rows for `add_products`. The last is repeated if there are too few."""
+    last = end - 1
+    return (
+        first,
+        min(first + 1, last),
+        min(first + 2, last),
+        min(first + 3, last),
+        min(first + 4, last),
+        min(first + 5, last),
+    )
 
 
 @njit(inline="always")
-def _outer_pairs(x: Floats, gradient: Floats, out: Floats, pairs: Indices, span: Any, at: Any, count: Any) -> None:
-    """Add `count` output channels of one offset's weight gradient, four input channels at a time."""
-    (first, end), (matrix, column) = span, at
-    inputs, outputs = x.shape[1], gradient.shape[1]
-    for i in range(0, inputs, 4):
-        ya = (matrix * inputs + i) * outputs + column
-        yb, yc, yd = ya + outputs, ya + 2 * outputs, ya + 3 * outputs
-        sa, sb, sc, sd = load(out, ya, count), load(out, yb, count), load(out, yc, count), load(out, yd, count)
-        for pair in range(np.uint64(first), np.uint64(end)):
-            g, source = load(gradient, pairs[pair, 0] * outputs + column, count), pairs[pair, 1] * inputs + i
-            sa, sb = add_scaled(x, source, g, sa), add_scaled(x, source + 1, g, sb)
-            sc, sd = add_scaled(x, source + 2, g, sc), add_scaled(x, source + 3, g, sd)
-        store(out, ya, sa)
-        store(out, yb, sb)
-        store(out, yc, sc)
-        store(out, yd, sd)
+def _starts(rows: Any, width: int, offset: int = 0) -> Any:
+    a, b, c, d, e, f = rows
+    return (
+        a * width + offset,
+        b * width + offset,
+        c * width + offset,
+        d * width + offset,
+        e * width + offset,
+        f * width + offset,
+    )
+
+
+@njit(inline="always")
+def _side(pairs: Indices, rows: Any, side: int) -> Any:
+    a, b, c, d, e, f = rows
+    return pairs[a, side], pairs[b, side], pairs[c, side], pairs[d, side], pairs[e, side], pairs[f, side]
 
 
 @njit(parallel=True, cache=True, nogil=True)
-def weight_gradient(x: Floats, gradient: Floats, starts: Starts, pairs: Indices, out: Floats) -> None:
-    """Add the gradient to `out`, (shares, 27, inputs, outputs), each share from its own run of blocks."""
-    blocks, outputs = len(starts) // 27, gradient.shape[1]
-    for share in prange(len(out)):
-        for group in range(share * blocks // len(out) * 27, (share + 1) * blocks // len(out) * 27):
-            span, matrix = (starts[group], starts[group + 1]), np.int64(share) * 27 + group % 27
-            for column in range(0, outputs - 16, 32):
-                _outer_pairs(x, gradient, out, pairs, span, (matrix, column), 32)
-            if outputs % 32:
-                _outer_pairs(x, gradient, out, pairs, span, (matrix, outputs - 16), 16)
+def convolve(x: Floats, weight: Floats, starts: Starts, pairs: Indices, out: Floats, paired: bool) -> None:
+    """Add the convolution to `out`. If `paired`, each float of `x` and `weight` holds two input channels as bf16."""
+    offsets, inputs, outputs = weight.shape
+    for block in prange((len(starts) - 1) // offsets):
+        for offset in range(offsets):
+            end, walk = starts[block * offsets + offset + 1], (inputs, 1, offset * inputs * outputs)
+            for first in range(starts[block * offsets + offset], end, ROWS):
+                rows = _six(first, end)
+                targets, sources = _starts(_side(pairs, rows, 0), outputs), _starts(_side(pairs, rows, 1), inputs)
+                add_products(out, targets, x, sources, weight, walk, paired)
+
+
+@njit(inline="always")
+def _gather(x: Floats, pairs: Indices, side: int, first: int, end: int, out: Floats, paired: bool) -> int:
+    """Copy the rows of one side of these pairs, two into one if `paired`. Returns how many rows that makes."""
+    width, step = x.shape[1], 1 + paired
+    for row, pair in enumerate(range(first, end, step)):
+        one, other = pairs[pair, side] * width, pairs[min(pair + 1, end - 1), side] * width
+        for start in range(0, width, 16):
+            i = min(start, width - 16)
+            lanes = load(x, one + i, 16)
+            if paired:
+                lanes = as_pairs(lanes, load(x, other + i, 16) if pair + 1 < end else fill(0, 16))
+            store(out, row * width + i, lanes)
+    return (end - first + paired) // step
+
+
+@njit(parallel=True, cache=True, nogil=True)
+def weight_gradient(x: Floats, gradient: Floats, starts: Starts, pairs: Indices, out: Floats, paired: bool) -> None:
+    """Add the gradient to `out`, (shares, offsets, inputs, outputs), each share from its own run of blocks."""
+    shares, offsets, inputs, outputs = out.shape
+    blocks = (len(starts) - 1) // offsets
+    for share in prange(shares):
+        left, right = np.empty((BLOCK, inputs), np.float32), np.empty((BLOCK, outputs), np.float32)
+        for group in range(share * blocks // shares * offsets, (share + 1) * blocks // shares * offsets):
+            depth = _gather(x, pairs, 1, starts[group], starts[group + 1], left, paired)
+            _gather(gradient, pairs, 0, starts[group], starts[group + 1], right, paired)
+            matrix = (np.int64(share) * offsets + group % offsets) * inputs * outputs
+            for first in range(0, inputs if depth else 0, ROWS):
+                rows = _six(first, inputs)
+                add_products(out, _starts(rows, outputs, matrix), left, rows, right, (depth, inputs, 0), paired)
 
 
 @njit(inline="always")

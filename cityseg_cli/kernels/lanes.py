@@ -1,6 +1,5 @@
 """Vectors of float32 for Numba, which LLVM maps to whatever registers the processor has.
 
-Numba's own vectoriser does not keep a tile of sums in registers, and a convolution's speed depends on that.
 A count of lanes must be a power of two, or LLVM falls back to scalars.
 Offsets count floats from the start of a contiguous array and are not checked.
 """
@@ -26,12 +25,12 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(ir.FloatType(), lanes.count))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+def address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, kind: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
 
 
-def _broadcast(builder: Any, scalar: Any, vector: Any) -> Any:
+def broadcast(builder: Any, scalar: Any, vector: Any) -> Any:
     first = builder.insert_element(ir.Constant(vector, None), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None))
 
@@ -40,7 +39,7 @@ def _broadcast(builder: Any, scalar: Any, vector: Any) -> Any:
 def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return builder.load(_address(context, builder, signature, arguments, vector), align=4, typ=vector)
+        return builder.load(address(context, builder, signature.args[0], *arguments[:2], vector), align=4, typ=vector)
 
     return Lanes(count.literal_value)(array, types.intp, count), build
 
@@ -48,7 +47,9 @@ def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments, arguments[2].type), align=4)
+        builder.store(
+            arguments[2], address(context, builder, signature.args[0], *arguments[:2], arguments[2].type), align=4
+        )
 
     return types.void(array, types.intp, lanes), build
 
@@ -56,21 +57,23 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def fill(typing: Any, scalar: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _broadcast(builder, arguments[0], context.get_value_type(signature.return_type))
+        return broadcast(builder, arguments[0], context.get_value_type(signature.return_type))
 
     return Lanes(count.literal_value)(types.float32, count), build
 
 
 @intrinsic
-def add_scaled(typing: Any, array: Any, offset: Any, lanes: Any, total: Any) -> Any:
-    """total + array[offset] * lanes"""
+def as_pairs(typing: Any, first: Any, second: Any) -> Any:
+    """In each lane, both numbers cut down to bf16."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        scalar = builder.load(_address(context, builder, signature, arguments, ir.FloatType()), typ=ir.FloatType())
-        product = builder.fmul(_broadcast(builder, scalar, arguments[2].type), arguments[2], flags=["contract"])
-        return builder.fadd(product, arguments[3], flags=["contract"])
+        count = arguments[0].type.count
+        halves = [builder.bitcast(lanes, ir.VectorType(ir.IntType(16), 2 * count)) for lanes in arguments]
+        upper = [2 * (lane + side * count) + 1 for lane in range(count) for side in (0, 1)]
+        mask = ir.Constant(ir.VectorType(ir.IntType(32), 2 * count), upper)
+        return builder.bitcast(builder.shuffle_vector(*halves, mask), arguments[0].type)
 
-    return total(array, types.intp, lanes, total), build
+    return first(first, second), build
 
 
 @intrinsic

@@ -5,11 +5,15 @@ from functools import cache, cached_property
 from subprocess import CalledProcessError
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from cityseg_cli.kernels import cpu, reference
+from cityseg_cli.kernels.products import HAS_BF16
+
+Pairs = tuple[cpu.Starts, cpu.Indices]
 
 
 def _array(tensor: Tensor) -> NDArray[Any]:
@@ -21,7 +25,7 @@ class Neighbours:
     table: Tensor  # (N, 27) int32: the voxel at each offset of a 3x3x3 cube, x slowest and z fastest, or -1
 
     @cached_property
-    def pairs(self) -> tuple[cpu.Starts, cpu.Indices]:
+    def pairs(self) -> Pairs:
         return cpu.list_pairs(_array(self.table))
 
 
@@ -39,24 +43,43 @@ def child_neighbours(*arguments: Tensor) -> Tensor:
     return reference.child_neighbours(*arguments)
 
 
-class NumbaConvolution(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, neighbours: Neighbours, base: Tensor) -> Tensor:
-        context.save_for_backward(x, weight)
-        context.neighbours = neighbours
-        out = base.clone(memory_format=torch.contiguous_format)
-        cpu.convolve(_array(x), _array(weight), *neighbours.pairs, _array(out))
-        return out
+def _add_product(out: Tensor, x: Tensor, weight: Tensor, pairs: Pairs) -> Tensor:
+    paired = HAS_BF16 and len(weight) > 1  # a single matrix does not repay the conversion
+    if paired:
+        x = x.detach().bfloat16().contiguous().view(torch.float32)
+        halves = weight.detach().bfloat16().unflatten(1, (-1, 2))
+        weight = torch.stack(halves.unbind(2), 3).view(torch.float32).squeeze(3)
+    cpu.convolve(_array(x), _array(weight), *pairs, _array(out), paired)
+    return out
+
+
+class _NumbaProduct(torch.autograd.Function):
+    """`base` plus, for each pair of voxels, one's features times the matrix of their offset."""
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, Tensor]:
+    def forward(context: Any, x: Tensor, weight: Tensor, pairs: Pairs, base: Tensor) -> Tensor:
+        context.save_for_backward(x, weight)
+        context.pairs = pairs
+        return _add_product(base.clone(memory_format=torch.contiguous_format), x, weight, pairs)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None, Tensor]:
         x, weight = context.saved_tensors
-        pairs, upstream = context.neighbours.pairs, _array(gradient)
-        to_x = x.new_zeros(x.shape)
-        cpu.convolve(upstream, _array(_mirrored(weight)), *pairs, _array(to_x))
+        to_x = None
+        if context.needs_input_grad[0]:
+            to_x = _add_product(x.new_zeros(x.shape), gradient, _mirrored(weight), context.pairs)
         to_weight = weight.new_zeros(cpu.SHARES if len(x) > 16_384 else 2, *weight.shape)
-        cpu.weight_gradient(_array(x), upstream, *pairs, _array(to_weight))
+        cpu.weight_gradient(_array(x), _array(gradient), *context.pairs, _array(to_weight), HAS_BF16)
         return to_x, to_weight.sum(0), None, gradient
+
+
+def add_product(base: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """`base`, (N, outputs) or (outputs,), plus `x` (N, inputs) times the transpose of `weight` (outputs, inputs)."""
+    if not x.is_cpu or (x.requires_grad and x.shape[1] % 16):
+        return torch.addmm(base, x, weight.T)
+    rows = np.arange(len(x), dtype=np.int32)
+    pairs = np.append(rows[:: cpu.BLOCK], len(x)).astype(np.int64), np.stack([rows, rows], 1)
+    return _NumbaProduct.apply(x.float(), weight.T[None], pairs, base.float().expand(len(x), -1))
 
 
 class TritonConvolution(torch.autograd.Function):
@@ -97,7 +120,7 @@ def _has_triton() -> bool:
 def add_convolution(base: Tensor, x: Tensor, weight: Tensor, neighbours: Neighbours) -> Tensor:
     """`base` (N, outputs) plus the submanifold convolution of `x` (N, inputs) with `weight` (27, inputs, outputs)."""
     if x.is_cpu:
-        return NumbaConvolution.apply(x.float(), weight, neighbours, base.float())
+        return _NumbaProduct.apply(x.float(), weight, neighbours.pairs, base.float())
     if x.is_cuda and _has_triton():
         x = x.to(torch.get_autocast_dtype("cuda")) if torch.is_autocast_enabled("cuda") else x
         return base + TritonConvolution.apply(x, weight, neighbours.table)

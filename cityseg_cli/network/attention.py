@@ -13,6 +13,8 @@ from cityseg_cli.geometry.curves import Curve
 from cityseg_cli.geometry.pyramid import Level
 from cityseg_cli.network.config import NetworkConfig
 
+FEW_SCORES = 1 << 25
+
 
 @cache
 def has_bf16(device_type: str) -> bool:
@@ -36,6 +38,13 @@ def rotate(x: Tensor, centres: Tensor, size: float) -> Tensor:
     angles = (centres[:, (pairs + 2) % 3] * (2 * math.pi / wavelengths)).view(len(x), *[1] * (x.ndim - 2), -1)
     cos, sin, (a, b) = angles.cos().to(x.dtype), angles.sin().to(x.dtype), x.chunk(2, -1)
     return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
+    """Torch's fused attention is slow on a CPU, above all backwards. There it is worth using only to save memory."""
+    if query.is_cpu and query.shape[:-1].numel() * key.shape[-2] < FEW_SCORES:
+        return (query * query.shape[-1] ** -0.5 @ key.mT).add_(bias).softmax(-1) @ value
+    return functional.scaled_dot_product_attention(query, key, value, bias)
 
 
 def _rows(x: Tensor, members: Tensor) -> Tensor:
@@ -69,7 +78,7 @@ class PatchAttention(nn.Module):
             projected = self.project(x).view(len(x), 3, -1, self.head_width)
             query, key = rotate(projected[:, :2], level.centres, level.size).unbind(1)
             query, key, value = (_rows(part, patches.members) for part in (query, key, projected[:, 2]))
-            attended = functional.scaled_dot_product_attention(query, key, value, patches.filled[:, None, None])
+            attended = _attend(query, key, value, patches.filled[:, None, None].to(query.dtype).log())
             x = x + self.merge(_voxels(attended, patches.places))
             return x + self.mlp(x)
 
@@ -106,10 +115,11 @@ class ContextAttention(nn.Module):
         there = context.centres[members, :2].masked_fill(~near.gather(1, members)[..., None], math.inf)
         east, north = (here[:, :, None, axis] - there[:, None, :, axis] for axis in (0, 1))
         reach = east.square_().addcmul_(north, north).div_(self.radius**2)
-        fade = reach.neg_().add_(1).clamp_(min=0).log_().mul_(2)  # weights fall smoothly to nothing at the radius
+        # Weights fall smoothly to nothing at the radius. The logarithm of zero itself is slow.
+        fade = reach.neg_().add_(1).clamp_(min=1e-30).log_().mul_(2)
         with bf16(x.device):
             query = rotate(self.query(x).view(len(x), -1, self.head_width), level.centres, level.size)
             key, value = self.key_value(context.features).view(len(context.features), 2, -1, self.head_width).unbind(1)
             rows = _rows(query, queries.members), _rows(rotate(key, context.centres, level.size), members)
-            attended = functional.scaled_dot_product_attention(*rows, _rows(value, members), fade[:, None])
+            attended = _attend(*rows, _rows(value, members), fade[:, None].to(query.dtype))
             return self.mlp(_voxels(attended, queries.places))

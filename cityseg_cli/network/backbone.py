@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from cityseg_cli.geometry.curves import Curve
 from cityseg_cli.geometry.pyramid import Level
-from cityseg_cli.kernels.operations import add_convolution, max_pool, norm_relu, unpool
+from cityseg_cli.kernels.operations import add_convolution, add_product, max_pool, norm_relu, unpool
 from cityseg_cli.network.attention import PatchAttention
 from cityseg_cli.network.config import Levels, NetworkConfig
 from cityseg_cli.network.inputs import FEATURES
@@ -15,6 +15,11 @@ from cityseg_cli.network.inputs import FEATURES
 CURVES: tuple[Curve, ...] = get_args(Curve)
 # Neighbours are alike, so a convolution's output grows much faster in training than the features it is added to.
 CONVOLUTION_GAIN = 0.25
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return add_product(self.bias, x, self.weight)
 
 
 class Activation(nn.Module):
@@ -66,14 +71,15 @@ class Encoder(nn.Module):
     def __init__(self, levels: Levels, config: NetworkConfig) -> None:
         super().__init__()
         inputs = (FEATURES, *levels.widths[:-1])
-        self.entries = nn.ModuleList(nn.Linear(*sizes) for sizes in zip(inputs, levels.widths, strict=True))
+        self.entries = nn.ModuleList(Linear(*sizes) for sizes in zip(inputs, levels.widths, strict=True))
         self.stages = nn.ModuleList(Stage(levels, index, config) for index in range(len(levels.widths)))
 
     def forward(self, x: Tensor, pyramid: list[Level]) -> list[Tensor]:
         """Every level's features, finest first."""
         outputs, runs = [], None
         for entry, stage, level in zip(self.entries, self.stages, pyramid, strict=True):
-            x = stage(entry(x) if runs is None else max_pool(entry(x), runs), level)
+            x = entry(x)
+            x = stage(x if runs is None else max_pool(x, runs), level)
             outputs.append(x)
             runs = level.runs
         return outputs
@@ -84,7 +90,7 @@ class Decoder(nn.Module):
         super().__init__()
         widths, skipped = config.decoder.widths, config.encoder.widths
         coarser = (*widths[1:], 2 * skipped[-1])  # the bottleneck has the context's answer joined to it
-        self.entries = nn.ModuleList(nn.Linear(*sizes) for sizes in zip(coarser, widths, strict=True))
+        self.entries = nn.ModuleList(Linear(*sizes) for sizes in zip(coarser, widths, strict=True))
         self.skips = nn.ModuleList(nn.Linear(*sizes, bias=False) for sizes in zip(skipped[:-1], widths, strict=True))
         self.stages = nn.ModuleList(Stage(config.decoder, index, config) for index in range(len(widths)))
 
@@ -92,6 +98,6 @@ class Decoder(nn.Module):
         for index in reversed(range(len(self.stages))):
             level = pyramid[index]
             assert level.runs is not None
-            x = self.skips[index](skipped[index]).add_(unpool(self.entries[index](x), level.runs))
-            x = self.stages[index](x, level)
+            x = unpool(self.entries[index](x), level.runs)
+            x = self.stages[index](add_product(x, skipped[index], self.skips[index].weight), level)
         return x

@@ -56,9 +56,8 @@ class Surroundings:
         keys, chosen, voxels = grid_sample(points.xyz, size)
         attributes = points.xyz, points.colour, points.intensity, points.returns
         features = _features(chosen, *attributes, size, self.surfaces, self.intensities, self.has_returns)
-        heights = torch.from_numpy(features)
-        heights[:, -SURFACES:] = heights[:, -SURFACES:].contiguous().log1p_().mul_(0.6).sub_(1)
-        return Voxels(torch.from_numpy(keys), heights), chosen, voxels
+        features[:, -SURFACES:] = np.log(features[:, -SURFACES:] + 1) * 0.6 - 1
+        return Voxels(torch.from_numpy(keys), torch.from_numpy(features)), chosen, voxels
 
     def context(self, points: Window) -> Voxels:
         return self.voxelise(points, CONTEXT_GRID)[0]

@@ -13,7 +13,7 @@ from cityseg_cli.network.inputs import Voxels
 
 
 class PointNetwork(nn.Module):
-    """A GPU runs all but the head in bf16. A CPU runs only attention so: its convolution kernels are float32."""
+    """A GPU runs all but the head in bf16. A CPU that has bf16 multiplies in it, and keeps features as float32."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
