@@ -22,10 +22,7 @@ def demo(
     device: Device = "auto",
 ) -> None:
     """Simulate a small town, segment it, and draw the result."""
-    import numpy as np
-
-    from cityseg_cli.clouds.source import open_cloud
-    from cityseg_cli.reports.picture import write_picture
+    from cityseg_cli.reports.picture import write_preview
     from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
     from cityseg_cli.simulator.run import simulate
 
@@ -35,11 +32,5 @@ def demo(
     [town] = simulate(folder, 1, seed, SimulationOptions(sensor=Sensor.PHOTOGRAMMETRY, place=Place.SUBURB, density=40))
     labelled, picture = town.with_suffix(".cityseg.laz"), town.with_suffix(".png")
     segment([str(town)], [LABELS], str(labelled), model=model, device=device)
-
-    cloud = open_cloud(labelled)
-    chunks = list(cloud.chunks())
-    xyz = np.concatenate([points.xyz for points in chunks])
-    colour = np.concatenate([points.colour >> 8 for points in chunks if points.colour is not None]).astype(np.uint8)
-    labels = np.concatenate([labels for labels, _ in cloud.label_chunks()])
-    write_picture(picture, xyz, colour, labels, LABELS.split(","))
+    write_preview(labelled, picture)
     say(f"Wrote {picture}")

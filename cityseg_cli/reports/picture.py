@@ -1,34 +1,108 @@
-"""A picture of a cloud from above, beside its labels."""
+"""A picture of a survey from above, beside its labels."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from cityseg_cli.clouds.source import ReadOptions
+from cityseg_cli.errors import explained
 from cityseg_cli.files import atomic
-from cityseg_cli.geometry.overhead import top_points
+from cityseg_cli.reports.destination import check_destination
+from cityseg_cli.reports.palette import Colour, label_colours
+from cityseg_cli.reports.plan import Plan, Planner
+from cityseg_cli.reports.survey import NONE_OF_THEM, Survey
 
-PANEL = 640  # pixels along the cloud's longer side
-NONE, PAPER = (222, 222, 216), (255, 255, 255)
-PALETTE = [(200, 78, 60), (30, 60, 200), (96, 96, 104), (255, 205, 30), (24, 110, 56), (160, 208, 112), (60, 200, 230)]
+PANEL = 900  # pixels along the longer side of a squarish survey
+MARGIN, LINE, SWATCH = 16, 28, 16  # pixels
+PAPER, INK = (255, 255, 255), (30, 36, 44)
+# Pillow's own font has no accents. These come with macOS, Linux and Windows, and cover many scripts.
+FONTS = ("Arial Unicode.ttf", "DejaVuSans.ttf", "segoeui.ttf", "NotoSans-Regular.ttf", "LiberationSans-Regular.ttf")
+
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
-def write_picture(
-    path: Path, xyz: NDArray[Any], colour: NDArray[np.uint8], labels: NDArray[Any], legend: Sequence[str]
+def write_preview(
+    clouds: Path | Sequence[Path],
+    destination: Path,
+    reading: ReadOptions | None = None,
+    overwrite: bool = False,
+    advance: Callable[[float], None] = lambda _: None,
 ) -> None:
-    top = top_points(xyz, float(np.ptp(xyz[:, :2], axis=0).max()) / PANEL)
-    colours = [NONE, *(PALETTE[index % len(PALETTE)] for index in range(len(legend)))]
-    height, width = top.shape
-    picture = Image.new("RGB", (2 * width + 8, height + 40), PAPER)
-    for left, values in ((0, colour), (width + 8, np.array(colours, np.uint8)[labels])):
-        picture.paste(Image.fromarray(np.where(top[..., None] >= 0, values[top], np.array(PAPER, np.uint8))), (left, 0))
-    draw, font, left = ImageDraw.Draw(picture), ImageFont.load_default(16), 8
-    for words, fill in [*zip(legend, colours[1:], strict=True), ("none of them", NONE)]:
-        draw.rectangle((left, height + 12, left + 16, height + 28), fill)
-        draw.text((left + 22, height + 20), words, "black", font, anchor="lm")
-        left += 44 + round(font.getlength(words))
-    with atomic(path) as draft:
+    """Draw labelled clouds as one PNG. `advance` is told each further share of the points that has been read."""
+    check_destination(destination, (".png",), overwrite)
+    survey, planner = Survey.open(clouds, reading or ReadOptions()), Planner(3 * PANEL**2)
+    for cloud in survey.clouds:
+        for chunk in survey.chunks(cloud, advance):
+            planner.add(chunk)
+    picture = _draw(planner.plan(survey), survey.legend)
+    with explained(destination), atomic(destination) as draft:
         picture.save(draft, "PNG")
+
+
+def _draw(plan: Plan, legend: Sequence[str]) -> Image.Image:
+    colours, font = label_colours(legend), _font()
+    rows, columns = plan.seen.shape
+    stacked = columns > 2 * rows
+    zoom = PANEL * (1.6 if stacked else 1) / max(rows, columns)
+    width, height = max(1, round(columns * zoom)), max(1, round(rows * zoom))
+    second = (MARGIN, 2 * MARGIN + height) if stacked else (2 * MARGIN + width, MARGIN)
+    right, bottom = max(second[0] + width, 480), second[1] + height + MARGIN // 2
+    entries = _flow([*zip(legend, colours[1:], strict=True), (NONE_OF_THEM, colours[0])], font, right)
+
+    picture = Image.new("RGB", (right + MARGIN, bottom + (entries[-1][1] + 2) * LINE + MARGIN // 2), PAPER)
+    own = plan.colours()
+    labelled = plan.image(np.array(colours, np.uint8)[plan.dots["label"]]) * (0.5 + 0.5 * plan.hillshade[..., None])
+    for corner, pixels in (((MARGIN, MARGIN), plan.relief()[..., None] if own is None else own), (second, labelled)):
+        picture.paste(_panel(pixels, plan.covered).resize((width, height), Image.Resampling.HAMMING), corner)
+    draw = ImageDraw.Draw(picture)
+    _scale_bar(draw, font, bottom + LINE // 2, plan.pixel / zoom, plan.left_out)
+    for left, line, words, colour in entries:
+        middle = bottom + (line + 1) * LINE + LINE // 2
+        draw.rounded_rectangle((left, middle - SWATCH // 2, left + SWATCH, middle + SWATCH // 2), 3, colour)
+        draw.text((left + SWATCH + 6, middle), words, INK, font, anchor="lm")
+    return picture
+
+
+def _panel(pixels: NDArray, covered: NDArray[np.bool_]) -> Image.Image:
+    return Image.fromarray(
+        np.where(covered[..., None], np.minimum(pixels, 255).astype(np.uint8), np.array(PAPER, np.uint8))
+    )
+
+
+def _font() -> Font:
+    for name in FONTS:
+        with suppress(OSError):
+            return ImageFont.truetype(name, 15)
+    return ImageFont.load_default(16)
+
+
+def _flow(entries: Sequence[tuple[str, Colour]], font: Font, right: int) -> list[tuple[int, int, str, Colour]]:
+    """Each entry's left edge and line."""
+    placed, left, line = [], MARGIN, 0
+    for words, colour in entries:
+        words = " ".join(words.split())[:200]
+        while font.getlength(words) > right - MARGIN - SWATCH - 6:
+            words = f"{words[:-4]}..."
+        width = SWATCH + 6 + int(font.getlength(words))
+        if left + width > right:
+            left, line = MARGIN, line + 1
+        placed.append((left, line, words, colour))
+        left += width + 22
+    return placed
+
+
+def _scale_bar(draw: ImageDraw.ImageDraw, font: Font, middle: int, pixel: float, left_out: float) -> None:
+    longest = 180 * pixel
+    power = 10 ** math.floor(math.log10(longest))
+    metres = max(step * power for step in (1, 2, 5) if step * power <= longest)
+    end = MARGIN + round(metres / pixel)
+    draw.line([(MARGIN, middle - 5), (MARGIN, middle + 3), (end, middle + 3), (end, middle - 5)], INK, 2)
+    words = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
+    if left_out >= 0.005:
+        words += f"     {left_out:.0%} lies far outside this picture"
+    draw.text((end + 8, middle), words, INK, font, anchor="lm")
