@@ -40,6 +40,7 @@ class ReadOptions:
     z_units: str | None = None
     crs: str | None = None
     label_field: str | None = None
+    columns: tuple[str, ...] = ()  # the names of the first columns, for text that has no header
 
 
 class Cloud(ABC):

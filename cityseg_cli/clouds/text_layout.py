@@ -28,7 +28,7 @@ class Layout:
     skipped_lines: int
 
 
-def find_layout(path: Path, lines: list[str]) -> Layout:
+def find_layout(path: Path, lines: list[str], columns: tuple[str, ...] = ()) -> Layout:
     if lines and lines[0].lstrip().lower().startswith("ncols"):
         raise CitysegError(f"{path}: this is an Esri raster grid, not a list of points. Export it as x, y and z.")
     header, start, splitter = _find_start(path, lines)
@@ -40,7 +40,7 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
     if width > MAX_COLUMNS:
         raise CitysegError(f"{path}: {width:,} columns, but at most {MAX_COLUMNS} can be kept. Remove some.")
     rows = [row[:width] for row in rows if len(row) >= width and any(row)]
-    known = dict(enumerate(header)) if header else _names_by_content(path, rows, dialect, width)
+    known = dict(enumerate(header or columns)) or _names_by_content(path, rows, dialect, width)
     names = [known.get(index) or f"column_{index + 1}" for index in range(width)]
     axes = [find_roles(names)[axis] for axis in AXES]
     words = [i for i, name in enumerate(names) if name not in axes and _holds_words([row[i] for row in rows], dialect)]
