@@ -12,6 +12,7 @@ from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.training.config import Crops, TrainingConfig, read_config
 from cityseg_cli.training.crops import CropSource
 from cityseg_cli.training.loop import one_cycle
+from cityseg_cli.training.withholding import Syllabus
 
 CLASSES = "ground,tree,roof,facade"
 
@@ -54,7 +55,7 @@ def store(cityseg, write_las, tmp_path):
 
 def crops_with(words, store, taxonomy, **settings):
     config = Crops(voxels=2000, batch=1, loss_points=256, **settings)
-    source = CropSource(open_stores([store]), taxonomy, 2, config, 16, seed=0)
+    source = CropSource(open_stores([store]), Syllabus.of(taxonomy), 2, config, 16, seed=0)
     wanted = [row.tolist() for row in source.targets].index(taxonomy.leaves(words).tolist())
     return np.mean([bool((source[step, range(1)].targets == wanted).any()) for step in range(150)])
 

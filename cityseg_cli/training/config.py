@@ -55,6 +55,7 @@ class TrainingConfig(Settings):
     crops: Crops = Crops()
     optimiser: Optimiser = Optimiser()
     losses: Losses = Losses()
+    withheld: tuple[str, ...] = ()  # classes of which training sees neither labels nor names
     stage1_steps: NonNegativeInt = 500
     stage2_steps: NonNegativeInt = 5000
     seed: NonNegativeInt = 0

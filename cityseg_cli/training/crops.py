@@ -19,7 +19,8 @@ from cityseg_cli.network.inputs import Surroundings, Voxels
 from cityseg_cli.simulator.planting import PLANTED, plant_panels
 from cityseg_cli.training.augmentation import augment, thin
 from cityseg_cli.training.config import Crops
-from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy
+from cityseg_cli.training.withholding import Syllabus
+from cityseg_cli.vocabulary.taxonomy import REST, Leaves
 
 SPARSEST = 0.25  # points per square metre that a crop may be thinned to
 AREA_COST = 4.0  # the coarse levels cost as much as this many more voxels per square metre, however sparse the survey
@@ -53,11 +54,23 @@ def _draw(cumulative: NDArray[np.float64], fractions: Any) -> Any:
     return np.searchsorted(cumulative, fractions * cumulative[-1], side="right")
 
 
-class _Sites:
-    """Where one dataset has each of its targets."""
+def _meanings(dataset: Dataset, syllabus: Syllabus) -> dict[int, Leaves]:
+    try:
+        return {code: label.leaves for code, label in dataset.scheme.labels(syllabus.full).items()}
+    except CitysegError as error:
+        raise CitysegError(f"{error} To teach a class that the model lacks, give a --taxonomy that has it.") from error
 
-    def __init__(self, dataset: Dataset, targets: dict[int, int], favour: list[float], config: Crops) -> None:
-        self.clouds, self.planted = dataset.clouds, config.planted.get(dataset.name, 0)
+
+class _Sites:
+    """Where one dataset has each of its targets.
+
+    `pools` is (targets, targets): those that count toward each one's frequency.
+    """
+
+    def __init__(
+        self, dataset: Dataset, targets: dict[int, int], pools: Leaves, favour: list[float], config: Crops
+    ) -> None:
+        self.clouds, self.planted = dataset.clouds, config.planted[dataset.name] if PLANTED in targets else 0
         self.codes = np.array([*sorted(targets), np.iinfo(np.int64).max])
         self.code_targets = np.array([*(targets[code] for code in sorted(targets)), -1])
         censuses = [cloud.records("census") for cloud in self.clouds]
@@ -66,17 +79,15 @@ class _Sites:
         labelled = target >= 0
         self.cloud, self.census, target = cloud[labelled], census[labelled], target[labelled]
         counts = self.census["count"]
-        totals = np.bincount(target, counts, max(targets.values(), default=0) + 1)
-        self.voxels = int(totals.sum())
+        totals, self.voxels = pools @ np.bincount(target, counts, len(pools)), int(counts.sum())
         # The last weight, zero, is for unlabelled voxels.
         self.weights = np.append(np.maximum(totals / max(self.voxels, 1), RAREST) ** -config.class_power, 0)
         if PLANTED in targets:
             self.weights[targets[PLANTED]] = PLANTED_SHARE**-config.class_power
         roots = np.sqrt(counts)
+        pooled_roots = pools @ np.bincount(target, roots, len(pools))
         self.by_place = np.cumsum(roots)
-        self.by_class = np.cumsum(
-            roots / np.bincount(target, roots)[target] * totals[target] ** 0.25 * np.take(favour, target)
-        )
+        self.by_class = np.cumsum(roots / pooled_roots[target] * totals[target] ** 0.25 * np.take(favour, target))
 
     def targets_of(self, codes: NDArray[np.int32]) -> NDArray[np.int64]:
         at = np.searchsorted(self.codes, codes)
@@ -96,19 +107,22 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
     """The crops for each step, which depend only on the seed, the step and their place in the batch."""
 
     def __init__(
-        self, datasets: Sequence[Dataset], taxonomy: Taxonomy, stage: int, config: Crops, radius: float, seed: int
+        self, datasets: Sequence[Dataset], syllabus: Syllabus, stage: int, config: Crops, radius: float, seed: int
     ) -> None:
         self.config, self.radius, self.seed = config, radius, (seed, stage)
+        taxonomy, full = syllabus.taught, syllabus.full
         numbers: dict[tuple[bool, ...], int] = {}
         self.sites, factors = [], np.ones(len(taxonomy.nodes))
         for words, factor in config.favoured.items():
-            if not taxonomy.knows(words.removeprefix(REST)):
+            if not full.knows(words.removeprefix(REST)):
                 raise CitysegError(f"The config's crops.favoured names '{words}', which is not in the taxonomy.")
-            factors[taxonomy.leaves(words)] = factor
+            factors[full.leaves(words)[~syllabus.withheld]] = factor
         for dataset in datasets:
-            sets = {code: label.leaves for code, label in dataset.scheme.labels(taxonomy).items()}
-            if config.planted.get(dataset.name):
-                sets[PLANTED] = taxonomy.leaves("rooftop solar panel")
+            sets = _meanings(dataset, syllabus)
+            if config.planted.get(dataset.name) and not syllabus.hides(panel := full.leaves("rooftop solar panel")):
+                sets[PLANTED] = panel
+            hidden = [code for code, leaves in sets.items() if syllabus.hides(leaves)]
+            sets = {code: syllabus.translate(leaves) for code, leaves in sets.items()}
             if stage == 1:
                 sets = {code: taxonomy.to_base(leaves) for code, leaves in sets.items()}
             targets = {
@@ -117,7 +131,10 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
                 if not leaves.all()
             }
             favour = [float(factors[list(leaves)].min()) for leaves in numbers]
-            self.sites.append(_Sites(dataset, targets, favour, config))
+            pools, known = np.eye(len(numbers), dtype=bool), np.array(list(numbers), bool).reshape(-1, len(factors))
+            for code in targets.keys() & hidden:  # as common as the whole class above, or rarity would single it out
+                pools[targets[code]] = ~known[:, ~sets[code]].any(1)
+            self.sites.append(_Sites(dataset, targets, pools, favour, config))
             if not self.sites[-1].voxels:
                 raise CitysegError(
                     f"{dataset.scheme.path}: no point of this dataset has a code that the scheme lists. "
@@ -126,7 +143,8 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
         self.targets: Leaves = np.array(list(numbers))
         if unknown := set(config.planted) - {dataset.name for dataset in datasets}:
             raise CitysegError(f"The config's crops.planted names '{min(unknown)}', which is not a prepared dataset.")
-        roof = taxonomy.leaves("roof") if config.planted else np.zeros(len(taxonomy.nodes), bool)
+        planting = any(sites.planted for sites in self.sites)
+        roof = taxonomy.leaves("roof") if planting else np.zeros(len(taxonomy.nodes), bool)
         self.is_roof = np.append(~self.targets[:, ~roof].any(1), False)  # by target, then for unlabelled voxels
         self.shares = np.cumsum(self._shares([dataset.name for dataset in datasets]))
 

@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 
 import torch
@@ -18,6 +19,7 @@ from cityseg_cli.training.crops import CropSource
 from cityseg_cli.training.learner import Learner
 from cityseg_cli.training.loop import Step, optimise
 from cityseg_cli.training.team import Team, join_team
+from cityseg_cli.training.withholding import Syllabus
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
 SNAPSHOT_SECONDS = 300
@@ -58,6 +60,25 @@ def _config(run: Path, options: TrainOptions, start: Checkpoint | None) -> Train
     return config.model_copy(update={"network": start.network.config})
 
 
+def _syllabus(options: TrainOptions, config: TrainingConfig, start: Checkpoint | None) -> Syllabus:
+    if start and not options.taxonomy and not config.withheld:
+        return Syllabus.of(start.taxonomy)
+    syllabus = Syllabus.of(Taxonomy.read(options.taxonomy or DEFAULT_TAXONOMY), config.withheld)
+    if start is None:
+        return syllabus
+    model = options.init or "Stage 1"
+    for node in compress(syllabus.full.nodes, syllabus.withheld):
+        if start.taxonomy.knows(node.name):
+            raise CitysegError(
+                f"{model}: this model knows '{node.name}', which the config withholds. Start again from stage 1."
+            )
+    if not options.taxonomy and syllabus.taught != start.taxonomy:
+        raise CitysegError(
+            f"{model}: its classes are not the bundled ones less those withheld. Give the whole tree with --taxonomy."
+        )
+    return syllabus
+
+
 def train(stores: Sequence[Path], run: Path, options: TrainOptions, report: Callable[[Step], None]) -> Path | None:
     """Train one stage. Its weights, resolved config and log appear in `run` when it ends.
 
@@ -81,11 +102,11 @@ def _train(
     config = _config(run, options, start)
     if config.crops.batch % team.size:
         raise CitysegError(f"{team.size} processes cannot share a batch of {config.crops.batch}. Change crops.batch.")
-    taxonomy = start.taxonomy if start and not options.taxonomy else Taxonomy.read(options.taxonomy or DEFAULT_TAXONOMY)
+    syllabus = _syllabus(options, config, start)
     radius = config.network.context_radius
-    source = CropSource(open_stores(stores), taxonomy, options.stage, config.crops, radius, config.seed)
+    source = CropSource(open_stores(stores), syllabus, options.stage, config.crops, radius, config.seed)
     torch.manual_seed(config.seed)
-    learner = Learner(start or config.network, taxonomy)
+    learner = Learner(start or config.network, syllabus.taught)
     steps = options.steps
     if steps is None and options.minutes is None:
         steps = config.stage1_steps if options.stage == 1 else config.stage2_steps
