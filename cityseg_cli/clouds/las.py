@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,10 @@ from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, as_codes, no_such_field
 from cityseg_cli.clouds.las_extra import extra_fields
 from cityseg_cli.clouds.las_records import Rows, check_length, field_view, read_rows, standard_view
 from cityseg_cli.clouds.las_upgrade import upgrade_header, upgrade_rows
-from cityseg_cli.clouds.las_writer import check_room, kept_fields, write_las
+from cityseg_cli.clouds.las_writer import check_room, kept_fields, write_las, write_rows
 from cityseg_cli.clouds.points import Labelling, Points
-from cityseg_cli.clouds.source import Cloud, ReadOptions, no_points
+from cityseg_cli.clouds.source import Cloud, ReadOptions, no_points, not_labelled
+from cityseg_cli.clouds.streams import read_records
 from cityseg_cli.clouds.units import Declaration
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
@@ -139,6 +141,22 @@ class LasCloud(Cloud):
             header = self._upgraded_header()
             chunks = (upgrade_rows(rows, self.header, header) for rows in chunks)
         write_las(draft, self.path, header, chunks, labelling, compress=destination.suffix.lower() == ".laz")
+        self._copy_waveform_files(destination)
+
+    def labelled_records(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The points as the file has them, with their labels."""
+        if LABEL not in self._extras:
+            raise not_labelled(self.path)
+        return ((rows, self._field(rows, LABEL)) for rows in read_rows(self.path, self.header))
+
+    def write_records(self, draft: Path, destination: Path, records: BinaryIO, count: int) -> None:
+        """Write a copy that has only these of `labelled_records`."""
+        chunks = read_records(self.path, records, np.dtype((np.uint8, self.header.point_size)), count)
+        compress = destination.suffix.lower() == ".laz"
+        write_rows(draft, self.path, self.header, chunks, extra_fields(self.header), self._legend_text(), compress)
+        self._copy_waveform_files(destination)
+
+    def _copy_waveform_files(self, destination: Path) -> None:
         for sidecar in self._waveform_files():
             if not (copy := destination.with_suffix(sidecar.suffix)).exists():
                 with atomic(copy) as sidecar_draft:

@@ -42,9 +42,23 @@ def write_las(
 ) -> None:
     """Write the points that `header` describes. Its long extended records are copied from `source`."""
     extras = [*kept_fields(header), *OUR_FIELDS]
+    rows = _labelled(source, header, chunks, labelling)
+    write_rows(draft, source, header, rows, extras, legend_text(labelling).encode(), compress)
+
+
+def write_rows(
+    draft: Path,
+    source: Path,
+    header: LasHeader,
+    chunks: Iterable[Rows],
+    extras: list[ExtraField],
+    legend: bytes,
+    compress: bool,
+) -> None:
+    """Write finished rows, which end in the fields `extras`."""
     extra_size = sum(field.dtype.itemsize for field in extras)
     laszip = lazrs.LazVlr.new_for_compression(header.point_format.id, extra_size) if compress else None
-    vlrs = [*_kept_records(header.vlrs), *_our_records(header, extras, labelling, laszip)]
+    vlrs = [*_kept_records(header.vlrs), *_our_records(header, extras, legend, laszip)]
     fields = header.fields.copy()
     fields["point_format"] = header.point_format.id | (las.COMPRESSED_BIT if compress else 0)
     fields["point_size"] = header.point_format.size + extra_size
@@ -58,7 +72,7 @@ def write_las(
         fields["points_start"] = file.tell()
         if compress and header.point_format.id in LAYERED_WAVEFORM_FORMATS:
             chunks = _one_channel(source, header, chunks)
-        _write_points(file, _tallied(_labelled(source, header, chunks, labelling), header, fields), laszip)
+        _write_points(file, _tallied(chunks, header, fields), laszip)
         _write_evlrs(file, source, _kept_records(header.evlrs), fields)
         file.seek(0)
         file.write(fields.tobytes()[:known_size])
@@ -69,10 +83,10 @@ def _kept_records(records: Iterable[Record]) -> list[Record]:
 
 
 def _our_records(
-    header: LasHeader, extras: list[ExtraField], labelling: Labelling, laszip: lazrs.LazVlr | None
+    header: LasHeader, extras: list[ExtraField], legend: bytes, laszip: lazrs.LazVlr | None
 ) -> list[Record]:
     records = new_vlrs(las.EXTRA_BYTES, "Extra Bytes", b"".join(field.descriptor for field in extras))
-    records += new_vlrs(las.LEGEND, "cityseg legend (JSON)", legend_text(labelling).encode())
+    records += new_vlrs(las.LEGEND, "cityseg legend (JSON)", legend)
     if laszip:
         records += new_vlrs(las.LASZIP, "lazrs", laszip.record_data())
     if header.minor_version == 0:  # LAS 1.0 starts each record with the signature 0xAABB

@@ -16,11 +16,14 @@ _SIDECAR_SUFFIXES = (".txt", ".csv", ".tsv", ".asc")
 _DOCUMENT = re.compile(r"(read_?me|licen[cs]e|copying|notice|metadata)\b", re.IGNORECASE)
 
 
-def find_inputs(arguments: Sequence[str | Path]) -> list[Path]:
-    """The clouds that files, folders and globs name: sorted, and each once however it was reached."""
+def find_inputs(arguments: Sequence[str | Path], labelled: bool = False) -> list[Path]:
+    """The clouds that files, folders and globs name: sorted, and each once however it was reached.
+
+    With `labelled`, folders and globs give the clouds that cityseg wrote, whatever their names, and no others.
+    """
     if not arguments:
         raise CitysegError("No input was given. Name a point cloud file, a folder or a glob.")
-    found = sorted(path for argument in arguments for path in _expand(argument))
+    found = sorted(path for argument in arguments for path in (_labelled if labelled else _expand)(argument))
     return sorted({_identity(path): path for path in reversed(found)}.values())
 
 
@@ -64,7 +67,25 @@ def _expand(argument: str | Path) -> list[Path]:
     matches = [Path(match) for match in glob.glob(_any_case_suffix(path), recursive=True)]  # noqa: PTH207 (absolute)
     if found := _clouds_among([match for match in matches if _is_output(path) or not _is_output(match)]):
         return found
-    raise CitysegError(f"{path}: no such file or folder, and no point cloud matches it as a glob. Check the name.")
+    raise _no_match(path)
+
+
+def _labelled(argument: str | Path) -> list[Path]:
+    path = Path(argument).expanduser()
+    if path.is_file():
+        return [path]
+    named = path.iterdir() if path.is_dir() else map(Path, glob.glob(_any_case_suffix(path), recursive=True))  # noqa: PTH207
+    candidates = _clouds_among([each for each in named if each.suffix.lower() == output_suffix(each)])
+    # Opening refuses a damaged file, which may have been one of the results.
+    if found := [each for each in candidates if open_cloud(each).legend() is not None]:
+        return found
+    if candidates or path.is_dir():
+        raise CitysegError(f"{path}: no cloud here has cityseg labels. Run `cityseg segment` and use its output.")
+    raise _no_match(path)
+
+
+def _no_match(path: Path) -> CitysegError:
+    return CitysegError(f"{path}: no such file or folder, and no point cloud matches it as a glob. Check the name.")
 
 
 def _any_case_suffix(pattern: Path) -> str:

@@ -22,7 +22,7 @@ from cityseg_cli.clouds.labels import (
 from cityseg_cli.clouds.number_rows import MAX_COLUMNS, read_ascii
 from cityseg_cli.clouds.ply_header import TYPES, Element, least_bytes, read_header, skip_element
 from cityseg_cli.clouds.points import Labelling, Points
-from cityseg_cli.clouds.source import Cloud, ReadOptions, damaged, no_points
+from cityseg_cli.clouds.source import Cloud, ReadOptions, damaged, no_points, not_labelled
 from cityseg_cli.clouds.streams import copy_range, read_records, rechunk
 from cityseg_cli.errors import CitysegError
 
@@ -107,6 +107,32 @@ class PlyCloud(Cloud):
             copy_range(self.path, range(self._header.size, file.tell()), target)
             write_vertices(file, target, added, labelling)
             shutil.copyfileobj(file, target)
+
+    @property
+    def other_elements(self) -> list[Element]:
+        return [element for element in self._header.elements if element is not self._vertices]
+
+    def labelled_records(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The points as the file has them, with their labels. Those of a text file are objects: its lines, as bytes."""
+        if PLY_LABEL not in self.fields:
+            raise not_labelled(self.path)
+        if not self._ascii:
+            yield from ((table, table[PLY_LABEL]) for table in self._tables())
+            return
+        with self._at_vertices() as file:
+            for lines, table in read_ascii(self.path, file, self._dtype, self._vertices.count):
+                yield np.array([line.encode("latin-1") for line in lines], object), table[PLY_LABEL]
+
+    def write_records(self, draft: Path, destination: Path, records: BinaryIO, count: int) -> None:
+        """Write a copy that has only these of `labelled_records`, and no other elements: they refer to rows."""
+        own = [item.line for item in self._vertices.properties]
+        with draft.open("wb") as target:
+            for index, line in enumerate(self._header.lines):
+                if index == own[0]:
+                    target.write(f"element {self._vertices.name} {count}{self._line_end}".encode())
+                if index in own or line.split()[:1] not in ([b"element"], [b"property"]):
+                    target.write(line)
+            shutil.copyfileobj(records, target)
 
     @property
     def _line_end(self) -> str:
