@@ -9,10 +9,12 @@ import typer
 
 from cityseg_cli.commands.console import complain, say
 from cityseg_cli.commands.demo import demo
+from cityseg_cli.commands.doctor import doctor
 from cityseg_cli.commands.evaluate import evaluate
 from cityseg_cli.commands.info import info
 from cityseg_cli.commands.preprocess import preprocess
 from cityseg_cli.commands.relabel import relabel
+from cityseg_cli.commands.report import report
 from cityseg_cli.commands.segment import segment
 from cityseg_cli.commands.simulate import simulate
 from cityseg_cli.commands.taxonomy import taxonomy
@@ -23,6 +25,8 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (demo, segment, info, simulate, preprocess, relabel, train):
     app.command()(command)
 app.command("eval")(evaluate)
+app.command()(report)
+app.command()(doctor)
 app.add_typer(taxonomy, name="taxonomy")
 
 

@@ -12,7 +12,7 @@ from scipy import ndimage
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.grids import pick_per_key
 from cityseg_cli.geometry.overhead import cell_keys, point_spacing, top_surface
-from cityseg_cli.reports.survey import DOT, Chunk, Dots, Survey
+from cityseg_cli.reports.survey import DOT, Chunk, Dots, Survey, joined
 
 FINEST = 0.05  # metres a pixel
 LONGEST = 8192  # pixels along a side: browsers refuse much larger canvases
@@ -86,7 +86,7 @@ class Planner:
             self._merge()
 
     def _merge(self) -> Dots:
-        dots = np.concatenate(self._parts)
+        dots = joined(self._parts)
         self._parts.clear()
         while len(dots := _thinned(dots, self._cell)) > self._pixels:
             self._cell *= 2

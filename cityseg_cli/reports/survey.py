@@ -22,6 +22,11 @@ DOT = np.dtype(
 Dots = NDArray[Any]  # of DOT. The colour is all zero where there is none; `percent` is the confidence.
 
 
+def joined(parts: Sequence[Dots]) -> Dots:
+    """As bytes, which is several times faster than field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(DOT)
+
+
 @dataclass(frozen=True)
 class Chunk:
     points: Points

@@ -1,0 +1,40 @@
+"""cityseg report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cityseg_cli.commands.cloud_options import Crs, Units, ZUnits
+from cityseg_cli.commands.console import progress, say
+from cityseg_cli.errors import CitysegError
+
+
+def report(
+    inputs: Annotated[
+        list[str], typer.Argument(help="Files that segment wrote, folders or globs.", show_default=False)
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The page to write.", show_default="NAME.html")
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="The page's heading.", show_default="the file's name")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier page.")] = False,
+    units: Units = None,
+    z_units: ZUnits = None,
+    crs: Crs = None,
+) -> None:
+    """Write one HTML file with a map, a 3D view and tables. It works offline.
+
+    Example: cityseg report tile.cityseg.las -o tile.html
+    """
+    from cityseg_cli.clouds.paths import find_inputs
+    from cityseg_cli.clouds.source import ReadOptions
+    from cityseg_cli.reports.page import write_report
+
+    clouds = find_inputs(inputs, labelled=True)
+    if output is None and len(clouds) > 1:
+        raise CitysegError(f"These {len(clouds)} files make one page. Name it with -o, as in -o survey.html.")
+    destination = output or clouds[0].with_suffix(".html")
+    with progress("Reading") as advance:
+        write_report(clouds, destination, ReadOptions(units, z_units, crs), overwrite, advance, title)
+    say(f"Wrote {destination}")

@@ -1,0 +1,54 @@
+// Mouse, touch and keys, for a view with drag(dx, dy, sideways) and zoom(factor, x, y). Positions are CSS pixels.
+function listen(canvas, view) {
+  const pointers = new Map();
+  canvas.onpointerdown = (event) => {
+    canvas.setPointerCapture(event.pointerId);
+    pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
+    view.point?.(event.offsetX, event.offsetY);
+  };
+  canvas.onpointerup = canvas.onpointercancel = (event) => pointers.delete(event.pointerId);
+  canvas.onpointermove = (event) => {
+    const { pointerId, offsetX: x, offsetY: y } = event;
+    if (!pointers.has(pointerId)) return view.point?.(x, y);
+    const [lastX, lastY] = pointers.get(pointerId);
+    const other = [...pointers].find(([id]) => id !== pointerId)?.[1];
+    pointers.set(pointerId, [x, y]);
+    if (!other) return view.drag(x - lastX, y - lastY, event.shiftKey || event.buttons > 1);
+    const span = (x, y) => Math.max(1, Math.hypot(x - other[0], y - other[1]));
+    view.drag((x - lastX) / 2, (y - lastY) / 2, true);
+    view.zoom(span(x, y) / span(lastX, lastY), (x + other[0]) / 2, (y + other[1]) / 2);
+  };
+  canvas.onwheel = (event) => {
+    event.preventDefault();
+    view.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event.offsetX, event.offsetY);
+  };
+  canvas.ondblclick = (event) => view.zoom(2, event.offsetX, event.offsetY);
+  canvas.oncontextmenu = (event) => event.preventDefault();
+  canvas.onkeydown = (event) => {
+    const step = { ArrowLeft: [40, 0], ArrowRight: [-40, 0], ArrowUp: [0, 40], ArrowDown: [0, -40] }[event.key];
+    const factor = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 }[event.key];
+    if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor)) return;
+    event.preventDefault();
+    step ? view.drag(...step, event.shiftKey) : view.zoom(factor);
+  };
+  new ResizeObserver(view.draw).observe(canvas);
+}
+
+// A function that draws at most once a frame, on a canvas with as many pixels as the screen gives it.
+function framed(canvas, draw) {
+  let waiting = false;
+  return () => {
+    if (waiting) return;
+    waiting = true;
+    requestAnimationFrame(() => {
+      waiting = false;
+      if (!canvas.clientWidth) return;
+      const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
+      if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+      draw();
+    });
+  };
+}
+
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const element = (id) => document.getElementById(id);

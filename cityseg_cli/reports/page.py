@@ -1,0 +1,94 @@
+"""A survey's labels as one HTML file that needs nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from numpy.typing import NDArray
+
+from cityseg_cli.clouds.source import ReadOptions
+from cityseg_cli.errors import explained
+from cityseg_cli.files import atomic
+from cityseg_cli.geometry.areas import LabelAreas
+from cityseg_cli.reports.destination import check_destination
+from cityseg_cli.reports.layers import map_layers, sample_layers
+from cityseg_cli.reports.palette import label_colours
+from cityseg_cli.reports.plan import Planner
+from cityseg_cli.reports.sample import Sampler
+from cityseg_cli.reports.survey import NONE_OF_THEM, Survey
+
+MAP_PIXELS = 6_500_000  # enough for a square kilometre at 0.4 m
+SAMPLE_POINTS = 400_000
+
+
+@dataclass(frozen=True)
+class Totals:
+    points: int
+    area: float  # square metres
+    confidence: float | None  # the mean over the points
+
+    @staticmethod
+    def of(sums: NDArray[np.float64]) -> Totals:
+        points, confidence, area = sums.tolist()
+        return Totals(int(points), area, confidence / points if points else None)
+
+
+def write_report(
+    clouds: Path | Sequence[Path],
+    destination: Path,
+    reading: ReadOptions | None = None,
+    overwrite: bool = False,
+    advance: Callable[[float], None] = lambda _: None,
+    title: str | None = None,
+) -> list[Totals]:
+    """Returns the totals of label 0, 1, 2, ... `advance` is told each further share of the points that is read."""
+    check_destination(destination, (".html", ".htm"), overwrite)
+    survey = Survey.open(clouds, reading or ReadOptions())
+    planner, sampler, frame = Planner(MAP_PIXELS), Sampler(SAMPLE_POINTS), survey.clouds[0].frame
+    size = len(survey.legend) + 1
+    sums, judged = np.zeros((len(survey.clouds), size, 3)), 0  # by file and label: points, confidence, area
+    for cloud, file_sums in zip(survey.clouds, sums, strict=True):
+        with explained(cloud.path), LabelAreas(len(survey.legend)) as areas:
+            for chunk in survey.chunks(cloud, advance):
+                planner.add(chunk)
+                sampler.add(chunk)
+                areas.add(chunk.points.xyz.take(chunk.judged, axis=0), chunk.labels[chunk.judged])
+                file_sums[:, 0] += np.bincount(chunk.labels, minlength=size)
+                file_sums[:, 1] += np.bincount(chunk.labels, chunk.confidence, size)
+                judged += len(chunk.judged)
+            file_sums[:, 2] = areas.square_metres()
+    plan, by_label, whole = planner.plan(survey), list(map(Totals.of, sums.sum(0))), Totals.of(sums.sum((0, 1)))
+    names = [cloud.path.name for cloud in survey.clouds]
+    page = _render(
+        title=title or (names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"),
+        frame=frame,
+        whole=whole,
+        rows=[(number, by_label[number]) for number in (*range(1, size), 0)],
+        files=zip(names, map(Totals.of, sums.sum(1)), strict=True),
+        skipped=whole.points - judged,
+        left_out=plan.left_out,
+        scores=None,
+        data={
+            "names": [NONE_OF_THEM, *survey.legend],
+            "colours": label_colours(survey.legend),
+            "map": map_layers(plan, 1 if frame.steps else frame.horizontal.size, None),
+            "sample": sample_layers(sampler.dots, plan, None),
+        },
+    )
+    with explained(destination), atomic(destination) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")  # a file's name need not be valid Unicode
+    return by_label
+
+
+def _render(**content: Any) -> str:
+    templates = Environment(loader=PackageLoader(__package__, "assets"), autoescape=True, undefined=StrictUndefined)
+    templates.filters["grouped"] = "{:,}".format
+    templates.filters["area"] = lambda value: f"{value:,.{0 if value >= 100 else 1}f}"
+    return templates.get_template("report.html").render(content, date=date.today(), version=version("cityseg-cli"))
