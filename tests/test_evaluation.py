@@ -1,7 +1,12 @@
+import csv
 import json
+from pathlib import Path
 
+import downloads
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
+from sklearn import metrics
 
 from cityseg_cli.clouds.points import Labelling
 from cityseg_cli.clouds.source import open_cloud
@@ -61,3 +66,113 @@ def test_the_wrong_truth_is_refused(cityseg, labelled):
     labelled("b.las", [2, 6], [2, 2])
     assert "not the same points" in cityseg("eval", "out/a.las", "--truth", "truth/b.las", ok=False).err
     assert "no cityseg labels" in cityseg("eval", "truth/a.las", "--truth", "truth/a.las", ok=False).err
+
+
+def scores_of(cityseg, *arguments):
+    cityseg("eval", *arguments, "--json", "scores.json")
+    return json.loads(Path("scores.json").read_text())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scores_agree_with_scikit_learn(seed, cityseg, write_las, monkeypatch):
+    monkeypatch.setattr("cityseg_cli.clouds.points.CHUNK_POINTS", 97)
+    random, pairs = np.random.default_rng(seed), {}
+    Path("out").mkdir()
+    for name, count in (("a", 400), ("b", 60)):
+        true = random.choice([0, 1, 2, 3, 5, 6, 8], count)  # 0 is ignored; no point is a truck or a pole
+        guess = np.where(random.random(count) < 0.6, true, random.integers(0, 10, count))
+        guess[guess == 6] = 2
+        write_las(downloads.made(Path(f"truth/{name}.las")), random.random((count, 3)), classification=true)
+        np.savetxt(f"out/{name}.txt", guess)
+        pairs[f"{name}.las"] = np.array([true, guess])[:, true > 0]
+    result = scores_of(cityseg, "out", "--truth", "truth", "--dataset", "dales", "--unseen", "car, power_line")
+    files = result["datasets"][0]["files"]
+    for ours, (true, guess) in [(result, np.hstack([*pairs.values()])), *((files[n], pairs[n]) for n in pairs)]:
+        present = {"labels": np.unique(true), "zero_division": 0}
+        rows = [ours["classes"][code - 1] for code in present["labels"]]
+        measures = metrics.jaccard_score, metrics.recall_score, metrics.precision_score, metrics.f1_score
+        for key, measure in zip(("iou", "recall", "precision", "f1"), measures, strict=True):
+            assert [row[key] or 0 for row in rows] == pytest.approx(100 * measure(true, guess, average=None, **present))
+        for key, measure, codes in (
+            ("mean_iou", metrics.jaccard_score, present["labels"]),
+            ("mean_accuracy", metrics.recall_score, present["labels"]),
+            ("mean_f1", metrics.f1_score, present["labels"]),
+            ("seen_mean_iou", metrics.jaccard_score, [1, 2, 6, 8]),
+            ("unseen_mean_iou", metrics.jaccard_score, [3, 5]),
+        ):
+            assert ours[key] == pytest.approx(100 * measure(true, guess, average="macro", labels=codes))
+        assert ours["harmonic_mean_iou"] == pytest.approx(2 / (1 / ours["seen_mean_iou"] + 1 / ours["unseen_mean_iou"]))
+        assert ours["overall_accuracy"] == pytest.approx(100 * metrics.accuracy_score(true, guess))
+        assert ours["confusion"] == metrics.confusion_matrix(true, guess % 9, labels=range(9)).tolist()
+    assert "(0, 9) count as misses" in result["notes"][0]
+
+
+@pytest.mark.parametrize("form", ["npy", "label", "labels", "csv", "las", "ply"])
+@pytest.mark.parametrize(("codes", "remap"), [([1, 0, 7], "order"), ([5, 2, 6], "2=1; 5 = vegetation, 06=8,")])
+def test_anyones_predictions_are_remapped(form, codes, remap, cityseg, write_las):
+    xyz, path = np.eye(3), downloads.made(Path(f"out/t.{form}"))
+    write_las(Path("t.las"), xyz, classification=[2, 1, 8])
+    {
+        "npy": lambda: np.save(path, np.float32(codes)[:, None]),
+        "label": lambda: path.write_bytes(bytes(codes)),
+        "labels": lambda: path.write_text("\n".join(map(str, codes))),
+        "csv": lambda: path.write_text('\ufeff"class"\r\n' + "".join(f"{c}\r\n" for c in codes) + "\r\n", "utf-8"),
+        "las": lambda: write_las(path, xyz + 0.005, classification=codes),
+        "ply": lambda: downloads.ply(path, xyz, scalar_Classification=np.float32(codes)),
+    }[form]()
+    options = "--truth", "t.las", "--dataset", "dales", "--predicted-field", "classification"
+    assert scores_of(cityseg, "out", *options, "--remap", remap)["mean_iou"] == 100
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        ([2, 6], [], "not the same points"),
+        ([2, 6, 6, 6], [], "not the same points"),
+        ([2, 6, 6], ["--remap", "1=99"], "--remap 1=99"),
+        ([2, 6, 6], ["--remap", "1=2,1=6"], "twice"),
+        ([2, 6, 6], ["--unseen", "boat"], "no such class"),
+        ([2, 6, 6], ["--split", "val"], "Leave out"),
+        ([2, 6, 6], ["--csv", "t.csv", "--overwrite"], "inputs are never changed"),
+        ([2, 6, 6], ["--markdown", "t.las", "--overwrite"], "ends in .md"),
+    ],
+)
+def test_bad_requests(labels, options, message, cityseg, write_las):
+    write_las(Path("t.las"), np.eye(3), classification=[2, 6, 6])
+    np.savetxt("t.csv", labels)
+    assert message in cityseg("eval", "t.csv", "--truth", "t.las", *options, ok=False).err
+
+
+def test_namesakes_are_paired_by_their_folders(cityseg):
+    for city, code in (("Lihu", 1), ("Wuhu", 6)):
+        downloads.text(Path(f"truth/{city}/test/Area1.txt"), np.eye(3), *downloads.COLOUR, code)
+        np.save(downloads.made(Path(f"out/{city}/Area1.npy")), [code] * 3)
+    result = scores_of(cityseg, "out/**/*.npy", "--truth", "truth", "--dataset", "urbanbis")
+    assert result["mean_iou"] == 100
+    assert list(result["datasets"][0]["files"]) == ["Lihu/test/Area1.txt", "Wuhu/test/Area1.txt"]
+
+
+@pytest.mark.parametrize(("shift", "same"), [(1e-7, True), (1e-5, False)])
+def test_points_in_degrees_are_compared_in_metres(shift, same, cityseg):
+    for name, east in (("truth.csv", 5), ("guess.csv", 5 + shift)):
+        Path(name).write_text(f"lon,lat,z,class\n{east:.8f},52,0,2\n{east:.8f},52.0001,9,6\n")
+    result = cityseg("eval", "guess.csv", "--truth", "truth.csv", "--predicted-field", "class", ok=same)
+    assert "mIoU 100.0" in result.out if same else "not the same points" in result.err
+
+
+def test_names_stay_text(cityseg, write_las):
+    names = ["=1+1", "a|b <i>*c*</i> [d](e) &amp; \\", '@x, "é"']
+    scheme = {"codes": {1: "ground"}, "classes": {name: code for code, name in enumerate(names, 1)}}
+    Path("s.yaml").write_text(json.dumps(scheme))
+    write_las(Path("+t.las"), np.eye(3), classification=[1, 2, 3])
+    np.save("t.npy", [1, 2, 2])
+    cityseg("eval", "t.npy", "--truth", "+t.las", "--dataset", "s.yaml", "--csv", "s.csv", "--markdown", "s.md")
+    with Path("s.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["class"] for row in rows[:4]] == ["", "'=1+1", names[1], "'" + names[2]]
+    assert [row["iou"] for row in rows[1:4]] == ["100.0", "50.0", "0.0"] and rows[0]["mean_iou"] == "50.0"
+    assert [row["file"] for row in rows] == [""] * 4 + ["'+t.las"] * 4
+    parsed = MarkdownIt().enable("table").parse(Path("s.md").read_text("utf-8"))
+    parts = [part for token in parsed for part in token.children or ()]
+    assert {part.type for part in parts} == {"text"}
+    assert [sum(part.content == name for part in parts) for name in names] == [2, 2, 2]

@@ -58,8 +58,8 @@ def parents(path="taxonomy.yaml"):
 
 def test_show_names_the_suppliers(cityseg):
     lines = cityseg("taxonomy", "show").out.splitlines()
-    assert any(re.search(r"─ car  automobile.*\[autzen simulated\]$", line) for line in lines)
-    assert any(re.search(r"^ground  terrain.*\[ahn asprs .* ign-complete\]$", line) for line in lines)
+    assert any(re.search(r"─ car  automobile.*\[autzen dales simulated stpls3d\]$", line) for line in lines)
+    assert any(re.search(r"^ground  terrain.*\[ahn asprs .* ign-complete .*\]$", line) for line in lines)
 
 
 def test_the_first_edit_starts_a_copy(cityseg):

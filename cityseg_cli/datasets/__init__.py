@@ -1,1 +1,1 @@
-"""The prepared store."""
+"""Layouts of labelled data, and the prepared store."""

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
@@ -19,12 +19,13 @@ from numba import njit
 from numpy.typing import NDArray
 
 from cityseg_cli.clouds.points import NO_CODE, Points
-from cityseg_cli.clouds.source import Cloud
+from cityseg_cli.datasets.layouts import Source
 from cityseg_cli.datasets.store import CENSUS, COLUMN, COLUMNS, FILES, RAW, VOXEL, CloudFacts, PreparedCloud
+from cityseg_cli.documents import read_document
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
 from cityseg_cli.geometry.grids import CONTEXT_GRID, LOCAL_GRID, pick_per_key, rank_in_voxel
-from cityseg_cli.vocabulary.schemes import Scheme
+from cityseg_cli.vocabulary.schemes import Scheme, Split
 
 SIDE = 4  # columns along a bucket
 BUCKET = SIDE * COLUMN
@@ -170,7 +171,9 @@ def _bucket_arrays(
     return {"local": local, "context": context, "columns": columns, "census": census, "raw": raw}
 
 
-def prepare_points(chunks: Iterable[Points], source: str, folder: Path, drop: Collection[int] = ()) -> PreparedCloud:
+def prepare_points(
+    chunks: Iterable[Points], source: str, folder: Path, drop: Collection[int] = (), split: Split | None = None
+) -> PreparedCloud:
     """Write a prepared cloud into a new folder, leaving out withheld points and those with a code in `drop`."""
     folder.mkdir()
     with ExitStack() as stack:
@@ -186,13 +189,18 @@ def prepare_points(chunks: Iterable[Points], source: str, folder: Path, drop: Co
                 files[name].write(array.view(np.uint8).data)
                 written[name] += len(array)
     name = os.fsencode(source).decode(errors="replace")
-    facts = CloudFacts(version=1, source=name, points=spill.points, kept=written["raw"], voxels=written["local"])
-    (folder / "cloud.json").write_text(facts.model_dump_json(indent=1), encoding="utf-8")
+    facts = CloudFacts(
+        version=1, source=name, points=spill.points, kept=written["raw"], voxels=written["local"], split=split
+    )
+    (folder / "cloud.json").write_text(facts.model_dump_json(indent=1, exclude_none=True), encoding="utf-8")
     return PreparedCloud(folder, facts)
 
 
-def add_to_store(cloud: Cloud, scheme: Scheme, store: Path) -> PreparedCloud:
-    """Prepare a cloud under its scheme's name. Preparing the same file again replaces it; a namesake does not."""
+def add_to_store(cloud: Source, scheme: Scheme, store: Path, split: Split | None = None) -> PreparedCloud:
+    """Prepare a cloud under its scheme's name. Preparing the same file again replaces it; a namesake does not.
+
+    Without a split it keeps its earlier copy's, so that a held-out cloud stays held out.
+    """
     dataset = store / scheme.path.stem
     kept_scheme = dataset / "scheme.yaml"
     if kept_scheme.exists() and Scheme.read(kept_scheme).content != scheme.content:
@@ -201,8 +209,11 @@ def add_to_store(cloud: Cloud, scheme: Scheme, store: Path) -> PreparedCloud:
             "Make them the same, rename your scheme's file, or use another store."
         )
     folder = dataset / f"{cloud.path.stem}-{hashlib.sha256(bytes(cloud.path.resolve())).hexdigest()[:8]}"
+    if split is None:
+        with suppress(CitysegError, FileNotFoundError):  # no earlier copy, or a damaged one that this run repairs
+            split = read_document(folder / "cloud.json", CloudFacts).split
     with atomic(folder) as draft:
-        facts = prepare_points(cloud.chunks(), cloud.path.name, draft, scheme.content.drop).facts
+        facts = prepare_points(cloud.chunks(), cloud.name, draft, scheme.content.drop, split).facts
         if not kept_scheme.exists():
             shutil.copyfile(scheme.path, kept_scheme)
     return PreparedCloud(folder, facts)

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from cityseg_cli.documents import Settings, read_document
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.grids import Window
-from cityseg_cli.vocabulary.schemes import Scheme
+from cityseg_cli.vocabulary.schemes import Scheme, Split
 
 COLUMN = 16_000  # millimetres; a whole number of cells at every level of both grids
 STRAY_GAP = 50_000  # a few points this far above or below all others are no part of the scene
@@ -47,6 +47,7 @@ class CloudFacts(Settings):
     points: int  # in the file
     kept: int  # neither withheld nor dropped
     voxels: int
+    split: Split | None = None
 
 
 @dataclass(frozen=True)
@@ -167,9 +168,19 @@ class Dataset:
     scheme: Scheme
     clouds: tuple[PreparedCloud, ...]
 
+    def part(self, split: Split | Literal["all"]) -> Dataset:
+        """A cloud that has no split is for training."""
+        clouds = tuple(cloud for cloud in self.clouds if split in ("all", cloud.facts.split or "train"))
+        return replace(self, clouds=clouds)
 
-def open_stores(stores: Sequence[Path]) -> list[Dataset]:
-    """The datasets in these stores. A dataset's own folder will do for a store."""
+
+def open_stores(
+    stores: Sequence[Path], split: Split | Literal["all"] = "train", required: bool = True
+) -> list[Dataset]:
+    """The datasets that have clouds of this split, with only those. A dataset's own folder will do for a store.
+
+    If no dataset has any, that is an error unless `required` is false.
+    """
     datasets = []
     for store in stores:
         found = []
@@ -182,4 +193,11 @@ def open_stores(stores: Sequence[Path]) -> list[Dataset]:
                 f"{store}: no prepared clouds here. Make them with `cityseg preprocess FILES -o {store}`."
             )
         datasets += found
-    return datasets
+    parts = [part for dataset in datasets if (part := dataset.part(split)).clouds]
+    if required and not parts:
+        present = sorted({cloud.facts.split or "train" for dataset in datasets for cloud in dataset.clouds})
+        raise CitysegError(
+            f"{', '.join(map(str, stores))}: no clouds of the {split} split, only of {' and '.join(present)}. "
+            "Add some with `cityseg preprocess`."
+        )
+    return parts

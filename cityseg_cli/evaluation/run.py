@@ -1,25 +1,27 @@
-"""Scoring a model on prepared stores, or labelled files against their truth. Both count raw points."""
+"""Scoring a model on prepared stores, or files of predictions against their truth. Both count raw points."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from cityseg_cli.clouds.paths import OUTPUT_MARK
+from cityseg_cli.clouds.label_files import is_label_file
 from cityseg_cli.clouds.source import Cloud, ReadOptions, not_labelled, open_cloud
-from cityseg_cli.datasets.store import open_stores
+from cityseg_cli.datasets.layouts import Source
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.evaluation.metrics import Scores, Tally, own_classes
+from cityseg_cli.evaluation.closed_set import likeliest_labels, never_predicted
+from cityseg_cli.evaluation.metrics import OTHER, NothingToScore, Tally, own_classes
+from cityseg_cli.evaluation.predictions import in_step, pair, predicted_classes
+from cityseg_cli.evaluation.results import DatasetScores, Evaluation, check_unseen, distinct_names
+from cityseg_cli.evaluation.selection import Group, choose_groups
 from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
 from cityseg_cli.vocabulary.labels import Label, resolve_labels
-from cityseg_cli.vocabulary.schemes import Scheme, asprs_labels
+from cityseg_cli.vocabulary.schemes import Scheme, Split, asprs_labels
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
-
-SAME_PLACE = 0.02  # in the files' units, between a point and its truth: two files may round differently
 
 
 def evaluate_model(
@@ -29,25 +31,60 @@ def evaluate_model(
     device: str = "auto",
     votes: int = 1,
     advance: Callable[[float], None] = lambda _: None,
-) -> Scores:
-    """The classes are those of the stores' codes unless labels are given, or the base classes after stage 1."""
-    datasets, checkpoint = open_stores(stores), Checkpoint.load(model)
+    split: Split | Literal["all"] | None = None,
+    unseen: Sequence[str] = (),
+) -> Evaluation:
+    """The classes are the datasets' own unless labels are given, or the base classes after stage 1.
+
+    A dataset that has splits is scored on a held-out one, unless `split` chooses.
+    """
+    (groups, notes), checkpoint = choose_groups(stores, split), Checkpoint.load(model)
     taxonomy = checkpoint.taxonomy
-    clouds = [(cloud, dataset.scheme.labels(taxonomy)) for dataset in datasets for cloud in dataset.clouds]
     if labels is None and checkpoint.stage == 1:
         labels = taxonomy.bases
-    if labels is None:
-        present = [(np.unique(cloud.records("census")["code"]), meanings) for cloud, meanings in clouds]
-        classes = own_classes([meanings[code] for codes, meanings in present for code in codes if code in meanings])
-    else:
-        classes = resolve_labels(labels, taxonomy)
-    segmenter, tally = Segmenter(checkpoint, classes, choose_device(device), votes), Tally(classes, taxonomy)
-    total = max(1, sum(cloud.facts.voxels for cloud, _ in clouds))
-    for cloud, meanings in clouds:
-        predicted, _ = segmenter.label_voxels(cloud, (), lambda voxels: advance(voxels / total))
-        for raw in cloud.raw_chunks():
-            tally.add(raw["code"], predicted[raw["voxel"]], meanings)
-    return tally.scores()
+    tallies = [Tally(_classes(group, labels, taxonomy), taxonomy) for group in groups]
+    check_unseen(unseen, (label for tally in tallies for label in tally.labels))
+    total = max(1, sum(cloud.facts.voxels for group in groups for each in group.datasets for cloud in each.clouds))
+    results = []
+    for group, tally in zip(groups, tallies, strict=True):
+        closed = labels is None and bool(group.datasets[0].scheme.content.classes)
+        notes += never_predicted(group.name, tally.labels, taxonomy) if closed else []
+        segmenter = Segmenter(checkpoint, tally.labels, choose_device(device), votes)
+        _add_group(tally, group, segmenter, closed, lambda voxels: advance(voxels / total))
+        try:
+            results.append(DatasetScores.of(group.name, group.split, tally, unseen))
+        except NothingToScore as error:
+            if group is groups[-1] and not results:
+                raise
+            notes.append(f"{group.name} is not scored. {error}")
+    return Evaluation.of(results, notes)
+
+
+def _classes(group: Group, labels: str | Sequence[str] | None, taxonomy: Taxonomy) -> list[Label]:
+    if labels is not None:
+        return resolve_labels(labels, taxonomy)
+    if group.datasets[0].scheme.content.classes:
+        return group.datasets[0].scheme.class_labels(taxonomy)
+    present = []
+    for dataset in group.datasets:
+        meanings = dataset.scheme.labels(taxonomy)
+        for cloud in dataset.clouds:
+            present += [meanings[code] for code in np.unique(cloud.records("census")["code"]) if code in meanings]
+    return own_classes(present)
+
+
+def _add_group(tally: Tally, group: Group, segmenter: Segmenter, closed: bool, advance: Callable[[int], None]) -> None:
+    clouds = [cloud for dataset in group.datasets for cloud in dataset.clouds]
+    names = iter(distinct_names([cloud.facts.source for cloud in clouds], [str(cloud.folder) for cloud in clouds]))
+    for dataset in group.datasets:
+        meanings = dataset.scheme.class_numbers if closed else dataset.scheme.labels(tally.taxonomy)
+        for cloud, name in zip(dataset.clouds, names, strict=False):
+            if closed:
+                predicted = likeliest_labels(segmenter, cloud, advance)
+            else:
+                predicted, _ = segmenter.label_voxels(cloud, (), advance)
+            for raw in cloud.raw_chunks():
+                tally.add(raw["code"], predicted[raw["voxel"]], meanings, name)
 
 
 def evaluate_files(
@@ -57,32 +94,59 @@ def evaluate_files(
     taxonomy: Taxonomy,
     reading: ReadOptions,
     advance: Callable[[float], None] = lambda _: None,
-) -> Scores:
-    """The classes are those of the predicted files' legend."""
-    pairs = [(open_cloud(path, reading), open_cloud(truth, reading)) for path, truth in _pair(predicted, truths)]
-    legend = pairs[0][0].legend()
-    for cloud, _ in pairs:
-        if cloud.legend() is None:
-            raise not_labelled(cloud.path)
-        if cloud.legend() != legend:
-            raise CitysegError(f"{cloud.path}: its labels differ from those of {predicted[0]}. Score them separately.")
-    classes, class_of = _legend_classes(legend or (), taxonomy)
-    tally, meanings = Tally(classes, taxonomy), scheme.labels(taxonomy)
-    for cloud, truth in pairs:
-        _add_pair(tally, cloud, truth, class_of, meanings)
+    predicted_field: str | None = None,
+    remap: str | None = None,
+    unseen: Sequence[str] = (),
+) -> Evaluation:
+    """Labels that cityseg wrote are scored in the classes of their legend; any other codes in the scheme's own."""
+    pairs = [(path, Source(truth, scheme, reading)) for path, truth in pair(predicted, truths)]
+    options = replace(reading, label_field=predicted_field, columns=scheme.content.layout.columns)
+    opened = [path if is_label_file(path) else open_cloud(path, options) for path, _ in pairs]
+    by_legend = not predicted_field and any(isinstance(each, Cloud) for each in opened)
+    meanings: Mapping[int, Label | int]
+    if by_legend:
+        if remap:
+            raise CitysegError(
+                "--remap is for codes, not for cityseg's labels. Name their field with --predicted-field."
+            )
+        classes, numbers = _legend_classes(_shared_legend(opened), taxonomy)
+        class_of, meanings = dict(enumerate(numbers)), scheme.labels(taxonomy)
+    else:
+        classes = [Label(name, np.zeros(len(taxonomy.nodes), bool)) for name in scheme.classes]
+        class_of, meanings = predicted_classes(scheme, remap), scheme.class_numbers
+    check_unseen(unseen, classes)
+    tally, strange = Tally(classes, taxonomy), set[int]()
+    names = distinct_names([truth.name for _, truth in pairs], [str(truth.path) for _, truth in pairs])
+    for prediction, (_, truth), name in zip(opened, pairs, names, strict=True):
+        for codes, answers in in_step(prediction, truth, by_legend):
+            distinct, inverse = np.unique(answers, return_inverse=True)
+            chosen = np.array([class_of.get(code, 0) for code in distinct.tolist()], np.int64)[inverse]
+            tally.add(codes, chosen, meanings, name)
+            if not by_legend:
+                strange.update(np.unique(answers[(chosen == 0) & np.isin(codes, list(meanings))]).tolist())
         advance(1 / len(pairs))
-    return tally.scores()
+    notes = []
+    if len(pairs) < len(truths):
+        notes.append(f"Only {len(pairs):,} of the {len(truths):,} truth files have a prediction, and are scored.")
+    if strange:
+        listed = ", ".join(map(str, sorted(strange)[:10]))
+        notes.append(f"Predicted codes of no class ({listed}) count as misses, under {OTHER}. --remap maps them.")
+    return Evaluation.of([DatasetScores.of(scheme.path.stem, None, tally, unseen)], notes)
 
 
-def _add_pair(tally: Tally, cloud: Cloud, truth: Cloud, class_of: list[int], meanings: dict[int, Label]) -> None:
-    for ours, labels, theirs in zip_longest(cloud.file_chunks(), cloud.label_chunks(), truth.file_chunks()):
-        same_count = ours and theirs and len(ours.xyz) == len(theirs.xyz)
-        if not same_count or np.abs(ours.xyz - theirs.xyz).max() > SAME_PLACE:
-            raise CitysegError(f"{truth.path}: not the same points, in the same order, as {cloud.path}. Check --truth.")
-        if theirs.codes is None:
-            raise CitysegError(f"{truth.path}: it has no class codes. Name their field with --label-field.")
-        scored = slice(None) if theirs.withheld is None else ~theirs.withheld
-        tally.add(theirs.codes[scored], np.take(class_of, labels[0][scored]), meanings)
+def _shared_legend(predictions: Sequence[Cloud | Path]) -> tuple[str, ...]:
+    first: dict[tuple[str, ...], Path] = {}
+    for each in predictions:
+        if isinstance(each, Path):
+            raise CitysegError(f"{each}: this is a file of codes among labelled clouds. Score them separately.")
+        if (legend := each.legend()) is None:
+            raise CitysegError(f"{not_labelled(each.path)} For another tool's codes, give --predicted-field NAME.")
+        first.setdefault(legend, each.path)
+        if len(first) > 1:
+            raise CitysegError(
+                f"{each.path}: its labels differ from those of {next(iter(first.values()))}. Score them separately."
+            )
+    return next(iter(first))
 
 
 def _legend_classes(legend: Sequence[str], taxonomy: Taxonomy) -> tuple[list[Label], list[int]]:
@@ -93,22 +157,3 @@ def _legend_classes(legend: Sequence[str], taxonomy: Taxonomy) -> tuple[list[Lab
     covered = {entry.label: entry.covers for entry in Scheme.read("asprs").content.written}
     names = list(dict.fromkeys(covered[words] for words in legend))
     return resolve_labels(names, taxonomy), [0, *(names.index(covered[words]) + 1 for words in legend)]
-
-
-def _pair(predicted: Sequence[Path], truths: Sequence[Path]) -> list[tuple[Path, Path]]:
-    if len(predicted) == len(truths) == 1:
-        return [(predicted[0], truths[0])]
-
-    def name(path: Path) -> str:
-        return path.stem.casefold().removesuffix(OUTPUT_MARK).removesuffix(".copc")
-
-    by_name = defaultdict(list)
-    for truth in truths:
-        by_name[name(truth)].append(truth)
-    pairs = []
-    for path in predicted:
-        matches = by_name[name(path)]
-        if len(matches) != 1:
-            raise CitysegError(f"{path}: {len(matches)} truth files have its name. Give --truth exactly one for each.")
-        pairs.append((path, matches[0]))
-    return pairs

@@ -1,0 +1,147 @@
+"""Finding the clouds of a download, and reading them with their codes, as a scheme's layout describes."""
+
+import glob
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from cityseg_cli.clouds.frame import Frame
+from cityseg_cli.clouds.label_files import RowFeed, read_codes
+from cityseg_cli.clouds.mesh import is_mesh, sample_mesh
+from cityseg_cli.clouds.paths import find_inputs
+from cityseg_cli.clouds.points import Points
+from cityseg_cli.clouds.source import Cloud, ReadOptions, open_cloud
+from cityseg_cli.datasets.patterns import match
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.vocabulary.schemes import Layout, Scheme
+
+
+def find_sources(
+    arguments: Sequence[str | Path], scheme: Scheme, note: Callable[[str], None] = lambda _: None
+) -> list[Path]:
+    """Each cloud's file, or its folder if it is in parts. A layout's folders are searched to any depth."""
+    layout = scheme.content.layout
+    if not layout.files:
+        return find_inputs(arguments)
+    paths = [Path(argument).expanduser() for argument in arguments]
+    files = find_inputs([file for path in paths for file in (_under(path, scheme) if path.is_dir() else [path])])
+    if layout.parts:
+        return list(dict.fromkeys(file.parent for file in files))
+    return _best_forms(files, layout, note)
+
+
+def _under(folder: Path, scheme: Scheme, depth: str = "**") -> list[Path]:
+    patterns, files = scheme.content.layout.files, []
+    with suppress(CitysegError):  # that there are none is said better below
+        files = find_inputs([Path(glob.escape(str(folder)), depth, "*")])
+    if found := [file for file in files if match(file, patterns)]:
+        return found
+    raise CitysegError(
+        f"{folder}: no files of the {scheme.path.stem} dataset here ({', '.join(patterns)}). "
+        "Unpack any archives and keep their names, or check --dataset."
+    )
+
+
+def _best_forms(files: list[Path], layout: Layout, note: Callable[[str], None]) -> list[Path]:
+    """Files that fill the wildcards of different patterns alike, such as 7.las and 7_new.ply, are one cloud."""
+    matches = {file: found for file in files if (found := match(file, layout.files))}
+    best: dict[str, Path] = {}
+    for file in sorted(matches, key=lambda file: matches[file].rank):
+        if matches[first := best.setdefault(matches[file].filling, file)].rank < matches[file].rank:
+            note(f"Skipped {file}: it is another form of {first}")
+    return [
+        file for file in files if file not in matches or matches[best[matches[file].filling]].rank == matches[file].rank
+    ]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A cloud with its codes, wherever the layout keeps them. The user's options win over the layout's."""
+
+    path: Path
+    scheme: Scheme
+    options: ReadOptions
+
+    @property
+    def name(self) -> str:
+        """With the folders that the layout's pattern names."""
+        found = None if self._layout.parts else match(self.path, self._layout.files)
+        return found.text if found else self.path.name or self.path.resolve().name
+
+    @cached_property
+    def frame(self) -> Frame:
+        frame = self._clouds[0].frame
+        for option, given in (("--units", self.options.units), ("--z-units", self.options.z_units)):
+            if not given:
+                frame = replace(frame, description=frame.description.replace(f"({option})", "(the scheme)"))
+        return frame
+
+    def chunks(self) -> Iterator[Points]:
+        """All points in order, in metres."""
+        frame = self.frame
+        return (replace(points, xyz=frame.to_metres(points.xyz)) for points in self.file_chunks())
+
+    def file_chunks(self) -> Iterator[Points]:
+        """All points in order, in the files' own coordinates."""
+        for cloud in self._clouds:
+            for points in self._coded(cloud):
+                yield points if self._layout.colour else replace(points, colour=None)
+
+    @property
+    def _layout(self) -> Layout:
+        return self.scheme.content.layout
+
+    @property
+    def _label_field(self) -> str | None:
+        return self.options.label_field or self._layout.label_field
+
+    def _is_mesh(self, file: Path) -> bool:
+        return bool(self._layout.mesh_density) and is_mesh(file)
+
+    @cached_property
+    def _clouds(self) -> list[Cloud]:
+        layout, options = self._layout, replace(self.options, columns=self._layout.columns)
+        if not (options.units or options.crs):
+            options = replace(options, units=layout.units, z_units=options.z_units or layout.z_units)
+        files = _best_forms(_under(self.path, self.scheme, ""), layout, lambda _: None) if layout.parts else [self.path]
+        clouds = []
+        for file in files:
+            fieldless = match(file, layout.unlabelled) or self._is_mesh(file)
+            clouds.append(open_cloud(file, replace(options, label_field=None if fieldless else self._label_field)))
+        return clouds
+
+    def _coded(self, cloud: Cloud) -> Iterator[Points]:
+        layout, chunks = self._layout, cloud.file_chunks()
+        if layout.mesh_density and self._is_mesh(cloud.path):
+            chunks = sample_mesh(cloud, layout.mesh_density, self._label_field)
+        if match(cloud.path, layout.unlabelled):
+            return (replace(points, codes=None) for points in chunks)
+        if layout.parts:
+            code = self._part_code(cloud.path)
+            return (replace(points, codes=np.full(len(points.xyz), code, np.int32)) for points in chunks)
+        if layout.label_file:
+            return _with_label_file(cloud.path, chunks, layout.label_file)
+        return chunks
+
+    def _part_code(self, file: Path) -> int:
+        parts = self._layout.parts
+        for code, patterns in parts.items():
+            if match(file, patterns):
+                return code
+        names = ", ".join(pattern for patterns in parts.values() for pattern in patterns)
+        raise CitysegError(f"{file}: its name gives no class. Move it away, or name it as one of: {names}.")
+
+
+def _with_label_file(path: Path, chunks: Iterator[Points], name: str) -> Iterator[Points]:
+    file = path.parent / name.replace("{stem}", path.stem)
+    if not file.is_file():
+        raise CitysegError(f"{path}: its labels are missing. Put them at {file}.")
+    uneven = CitysegError(f"{file}: it does not have one label for each point of {path}. Copy both files again.")
+    codes = RowFeed(read_codes(file), uneven)
+    for points in chunks:
+        yield replace(points, codes=codes.take(len(points.xyz)))
+    codes.finish()

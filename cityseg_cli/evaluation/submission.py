@@ -1,0 +1,55 @@
+"""The ZIP that SensatUrban's server takes: NAME.label for each test cloud, one byte for each point in file order."""
+
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from cityseg_cli.datasets.store import open_stores, zeros_on_disk
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.evaluation.closed_set import likeliest_labels
+from cityseg_cli.files import atomic
+from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.network.checkpoint import Checkpoint
+from cityseg_cli.network.devices import choose_device
+from cityseg_cli.vocabulary.schemes import Split
+
+
+def write_submission(
+    stores: Sequence[Path],
+    destination: Path,
+    model: str | Path = "default",
+    device: str = "auto",
+    votes: int = 1,
+    advance: Callable[[float], None] = lambda _: None,
+    split: Split | Literal["all"] = "test",
+) -> list[str]:
+    """Returns the names in the ZIP. A class is written as its first code. Unlabelled points get the first class."""
+    dataset, *others = open_stores(stores, split)
+    if others:
+        raise CitysegError(
+            f"{destination}: a submission is for one dataset, but {dataset.name} and {others[0].name} both have "
+            f"{split} clouds. Give one's folder, such as {dataset.scheme.path.parent}."
+        )
+    codes = [codes[0] for codes in dataset.scheme.content.classes.values()]
+    if not codes or max(codes) > 255:
+        raise CitysegError(f"{dataset.scheme.path}: a submission needs 'classes' with codes up to 255. Add them.")
+    names = [f"{Path(cloud.facts.source).stem}.label" for cloud in dataset.clouds]
+    if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
+        raise CitysegError(f"{dataset.scheme.path.parent}: two clouds would both be {repeated[0]}. Remove one.")
+    checkpoint = Checkpoint.load(model)
+    segmenter = Segmenter(checkpoint, dataset.scheme.class_labels(checkpoint.taxonomy), choose_device(device), votes)
+    code_of, total = np.array([codes[0], *codes], np.uint8), max(1, sum(c.facts.voxels for c in dataset.clouds))
+    with atomic(destination) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, cloud in zip(names, dataset.clouds, strict=True):
+            labels = likeliest_labels(segmenter, cloud, lambda voxels: advance(voxels / total))
+            by_point = zeros_on_disk(cloud.facts.points, np.uint8)
+            by_point[:] = code_of[0]
+            for raw in cloud.raw_chunks():
+                by_point[raw["point"]] = code_of[labels[raw["voxel"]]]
+            with archive.open(name, "w", force_zip64=len(by_point) > 2**30) as file:
+                file.write(by_point.data)
+    return names
