@@ -6,12 +6,13 @@ import torch
 from torch.nn import functional
 
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.geometry.curves import z_code
+from cityseg_cli.geometry.curves import z_cells, z_code
+from cityseg_cli.geometry.grids import Window
 from cityseg_cli.network.attention import rotate
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.graph import GraphEncoder
 from cityseg_cli.network.head import CosineHead
-from cityseg_cli.network.inputs import FEATURES, Voxels
+from cityseg_cli.network.inputs import FEATURES, Surroundings, Voxels
 from cityseg_cli.network.point_network import PointNetwork
 from cityseg_cli.training.config import Losses, read_config
 from cityseg_cli.training.losses import Criterion, lovasz
@@ -122,3 +123,37 @@ def test_hinge_pulls_to_the_class_and_pushes_from_its_siblings(taxonomy):
         distances[0, taxonomy.named(name)] = distance
     hinges = [criterion.hinge(1 - distances**2 / 2, torch.tensor([target])).item() for target in range(3)]
     assert hinges == pytest.approx([0.5 + 0.6 / 3, 0.4 + 0.8 / 4, 0], abs=1e-5)
+
+
+def changed(network, **settings):
+    return PointNetwork(network.config.model_copy(update=settings))
+
+
+def test_an_attribute_that_is_left_out_looks_like_one_that_the_cloud_lacks(network):
+    random, count = np.random.default_rng(0), 500
+    full = Window(
+        random.uniform(0, 8, (count, 3)).astype(np.float32),
+        random.integers(1, 255, (count, 3), np.uint8),
+        random.random(count, np.float32),
+        random.choice(np.uint8([0x11, 0x12, 0x22]), count),
+        np.zeros(count, np.int32),
+        np.ones(count, np.uint8),
+        np.arange(count),
+    )
+
+    def answer(model, points):
+        around = Surroundings.of(points, points)
+        return model(around.local(points, 1)[0], model.encode_context(around.context(points)))
+
+    for name in network.config.inputs:
+        blind = changed(network, inputs=tuple(set(network.config.inputs) - {name}))
+        blind.load_state_dict(network.state_dict())
+        lacking = dataclasses.replace(full, **{name: np.zeros_like(getattr(full, name))})
+        assert torch.equal(answer(blind, full), answer(network, lacking))
+        assert not torch.equal(answer(blind, full), answer(network, full))
+
+    kept, voxel_of = Surroundings.of(full, full).local(full, 0.2)
+    assert len(kept.keys) == pytest.approx(0.2 * count, rel=0.3)
+    centres = (torch.stack(z_cells(kept.keys), 1).numpy() + 0.5) * 0.2
+    distances = np.linalg.norm(full.xyz[:, None] - centres, axis=2)
+    assert (distances[np.arange(count), voxel_of] < distances.min(1) + 0.35).all()

@@ -10,9 +10,10 @@ import typer
 
 from cityseg_cli.commands.cloud_options import Crs, LabelField, Units, ZUnits
 from cityseg_cli.commands.console import out, progress, say
-from cityseg_cli.commands.model_options import Device, Model, Votes
+from cityseg_cli.commands.model_options import Conv, Device, Model, Votes
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
+from cityseg_cli.kernels.backends import Backend
 
 _FILES, _OUTPUT = "Scoring files", "Output"
 
@@ -40,6 +41,7 @@ def evaluate(
     ] = "",
     model: Model = "default",
     device: Device = "auto",
+    conv: Conv = Backend.BUILTIN,
     votes: Votes = 1,
     truth: Annotated[
         list[str] | None, typer.Option(help="The file, folder or glob with the true codes.", rich_help_panel=_FILES)
@@ -115,7 +117,7 @@ def evaluate(
     if submission:
         with progress("Labelling") as advance:
             names = write_submission(
-                stores, submission, model, device, votes, advance, (split or SplitChoice.test).value
+                stores, submission, model, device, votes, advance, (split or SplitChoice.test).value, conv
             )
         say(f"Wrote {submission}: {', '.join(names)}")
         return
@@ -131,7 +133,7 @@ def evaluate(
             )
         else:
             result = evaluate_model(
-                stores, model, labels, device, votes, advance, split.value if split else None, left_out
+                stores, model, labels, device, votes, advance, split.value if split else None, left_out, conv
             )
     for part in terminal_report(result):
         out.print(part, soft_wrap=isinstance(part, str))

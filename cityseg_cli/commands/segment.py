@@ -10,8 +10,9 @@ import typer
 
 from cityseg_cli.commands.cloud_options import Crs, Units, ZUnits
 from cityseg_cli.commands.console import complain, exit_if_failed, out, progress, say
-from cityseg_cli.commands.model_options import Device, Model, Votes
+from cityseg_cli.commands.model_options import Conv, Device, Model, Votes
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.kernels.backends import Backend
 
 if TYPE_CHECKING:
     from cityseg_cli.inference.run import Outcome
@@ -39,6 +40,7 @@ def segment(
     las14: Annotated[bool, typer.Option("--las14", help="Upgrade to LAS 1.4, which holds codes above 31.")] = False,
     model: Model = "default",
     device: Device = "auto",
+    conv: Conv = Backend.BUILTIN,
     votes: Votes = 1,
     workers: Annotated[int, typer.Option(min=1, help="Processes that share the files, and the GPUs.")] = 1,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
@@ -70,7 +72,7 @@ def segment(
     from cityseg_cli.reports.tables import label_table
 
     reading = ReadOptions(units, z_units, crs)
-    segmenter = FileSegmenter(SegmentOptions(words, model, device, votes, reclassify, las14, reading))
+    segmenter = FileSegmenter(SegmentOptions(words, model, device, votes, reclassify, las14, reading, conv))
     todo = {
         source: path
         for source, path in zip(sources, planned, strict=True)

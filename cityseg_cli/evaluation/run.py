@@ -17,6 +17,7 @@ from cityseg_cli.evaluation.predictions import in_step, pair, predicted_classes
 from cityseg_cli.evaluation.results import DatasetScores, Evaluation, check_unseen, distinct_names
 from cityseg_cli.evaluation.selection import Group, choose_groups
 from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
 from cityseg_cli.vocabulary.labels import Label, resolve_labels
@@ -33,12 +34,13 @@ def evaluate_model(
     advance: Callable[[float], None] = lambda _: None,
     split: Split | Literal["all"] | None = None,
     unseen: Sequence[str] = (),
+    conv: Backend = Backend.BUILTIN,
 ) -> Evaluation:
     """The classes are the datasets' own unless labels are given, or the base classes after stage 1.
 
     A dataset that has splits is scored on a held-out one, unless `split` chooses.
     """
-    (groups, notes), checkpoint = choose_groups(stores, split), Checkpoint.load(model)
+    (groups, notes), checkpoint = choose_groups(stores, split), Checkpoint.load(model, conv)
     taxonomy = checkpoint.taxonomy
     if labels is None and checkpoint.stage == 1:
         labels = taxonomy.bases

@@ -13,6 +13,7 @@ from cityseg_cli.errors import CitysegError
 from cityseg_cli.evaluation.closed_set import likeliest_labels
 from cityseg_cli.files import atomic
 from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
 from cityseg_cli.vocabulary.schemes import Split
@@ -26,6 +27,7 @@ def write_submission(
     votes: int = 1,
     advance: Callable[[float], None] = lambda _: None,
     split: Split | Literal["all"] = "test",
+    conv: Backend = Backend.BUILTIN,
 ) -> list[str]:
     """Returns the names in the ZIP. A class is written as its first code. Unlabelled points get the first class."""
     dataset, *others = open_stores(stores, split)
@@ -40,7 +42,7 @@ def write_submission(
     names = [f"{Path(cloud.facts.source).stem}.label" for cloud in dataset.clouds]
     if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
         raise CitysegError(f"{dataset.scheme.path.parent}: two clouds would both be {repeated[0]}. Remove one.")
-    checkpoint = Checkpoint.load(model)
+    checkpoint = Checkpoint.load(model, conv)
     segmenter = Segmenter(checkpoint, dataset.scheme.class_labels(checkpoint.taxonomy), choose_device(device), votes)
     code_of, total = np.array([codes[0], *codes], np.uint8), max(1, sum(c.facts.voxels for c in dataset.clouds))
     with atomic(destination) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -15,6 +15,7 @@ from cityseg_cli.datasets.store import PreparedCloud, zeros_on_disk
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import ScratchFolder, atomic, clear_drafts
 from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
 from cityseg_cli.vocabulary.labels import Label, resolve_labels
@@ -32,6 +33,7 @@ class SegmentOptions:
     reclassify: bool = False
     las14: bool = False
     reading: ReadOptions = field(default_factory=ReadOptions)
+    conv: Backend = Backend.BUILTIN
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class FileSegmenter:
     """Loads a model and resolves the labels once, for any number of files."""
 
     def __init__(self, options: SegmentOptions) -> None:
-        self.options, model = options, Checkpoint.load(options.model)
+        self.options, model = options, Checkpoint.load(options.model, options.conv)
         self.taxonomy = model.taxonomy
         if options.labels is None:
             self.labels = asprs_labels(self.taxonomy)

@@ -15,7 +15,6 @@ from torch import Tensor
 
 from cityseg_cli.datasets.store import PreparedCloud, Scene, grown, zeros_on_disk
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.geometry.grids import LOCAL_GRID
 from cityseg_cli.geometry.heights import heights_above
 from cityseg_cli.network.attention import Context
 from cityseg_cli.network.checkpoint import Checkpoint
@@ -127,7 +126,7 @@ class Segmenter:
             encoded = self.network.encode_context(surroundings.context(context).to(self.device), shared=True)
             batch: list[_Tile] = []
             for points, weights in region.tiles():
-                voxels, _, voxel_of = surroundings.voxelise(local.take(points), LOCAL_GRID)
+                voxels, voxel_of = surroundings.local(local.take(points), self.network.config.random_share)
                 batch.append(_Tile(voxels, points, voxel_of, weights))
                 if sum(len(tile.voxels.keys) for tile in batch) >= self.batch_voxels:
                     self._add(votes, batch, encoded)
@@ -136,7 +135,7 @@ class Segmenter:
                 self._add(votes, batch, encoded)
         return votes
 
-    def _add(self, votes: Tensor, batch: list[_Tile], context: Context) -> None:
+    def _add(self, votes: Tensor, batch: list[_Tile], context: Context | None) -> None:
         head = self.network.head
         features = self.network(Voxels.pack([tile.voxels for tile in batch]).to(self.device), context)
         parts = features.split(HEAD_ROWS[self.device.type])

@@ -127,6 +127,13 @@ def add_convolution(base: Tensor, x: Tensor, weight: Tensor, neighbours: Neighbo
     return base + reference.convolve(x, weight, neighbours.table)
 
 
+def add_spconv(base: Tensor, x: Tensor, weight: Tensor, samples: Tensor, cells: Tensor) -> Tensor:
+    """`add_convolution` through spconv, for voxels at `cells` (N, 3) of `samples` (N,)."""
+    from cityseg_cli.kernels import spconv
+
+    return base + spconv.convolve(x, weight, samples, cells)
+
+
 class _NormRelu(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:

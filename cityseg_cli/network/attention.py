@@ -68,6 +68,7 @@ class PatchAttention(nn.Module):
     def __init__(self, width: int, curve: Curve, config: NetworkConfig) -> None:
         super().__init__()
         self.curve, self.patch, self.head_width = curve, config.patch, config.head_width
+        self.rotary = config.blocks == "light"
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.merge = nn.Linear(width, width)
         self.mlp = _feed_forward(width, config.mlp_ratio)
@@ -76,7 +77,8 @@ class PatchAttention(nn.Module):
         patches = level.patches(self.curve, self.patch)
         with bf16(x.device):
             projected = self.project(x).view(len(x), 3, -1, self.head_width)
-            query, key = rotate(projected[:, :2], level.centres, level.size).unbind(1)
+            pair = projected[:, :2]
+            query, key = (rotate(pair, level.centres, level.size) if self.rotary else pair).unbind(1)
             query, key, value = (_rows(part, patches.members) for part in (query, key, projected[:, 2]))
             attended = _attend(query, key, value, patches.filled[:, None, None].to(query.dtype).log())
             x = x + self.merge(_voxels(attended, patches.places))
@@ -98,7 +100,7 @@ class ContextAttention(nn.Module):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        width, context_width = config.encoder.widths[-1], config.context.widths[-1]
+        width, context_width = config.encoder.widths[-1], (config.context or config.encoder).widths[-1]
         self.radius, self.head_width = config.context_radius, config.head_width
         self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
         self.key_value = nn.Linear(context_width, 2 * width)

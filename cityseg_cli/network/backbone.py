@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from cityseg_cli.geometry.curves import Curve
 from cityseg_cli.geometry.pyramid import Level
-from cityseg_cli.kernels.operations import add_convolution, add_product, max_pool, norm_relu, unpool
+from cityseg_cli.kernels.backends import Backend
+from cityseg_cli.kernels.operations import add_convolution, add_product, add_spconv, max_pool, norm_relu, unpool
 from cityseg_cli.network.attention import PatchAttention
 from cityseg_cli.network.config import Levels, NetworkConfig
 from cityseg_cli.network.inputs import FEATURES
@@ -34,16 +35,38 @@ class Activation(nn.Module):
 
 
 class Convolution(nn.Module):
-    """A residual 3x3x3 submanifold convolution."""
+    """A 3x3x3 submanifold convolution."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.activation = Activation(width)
+        self.backend = Backend.BUILTIN
         self.weight = nn.Parameter(torch.randn(27 * width, width) * (27 * width) ** -0.5)
 
-    def forward(self, x: Tensor, level: Level) -> Tensor:
+    def add(self, base: Tensor, x: Tensor, level: Level) -> Tensor:
         weight = self.weight.unflatten(0, (27, -1)) * CONVOLUTION_GAIN
-        return add_convolution(x, self.activation(x), weight, level.neighbours)
+        if self.backend == Backend.SPCONV:
+            return add_spconv(base, x, weight, level.samples, level.cells)
+        return add_convolution(base, x, weight, level.neighbours)
+
+
+class ResidualConvolution(Convolution):
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.activation = Activation(width)
+
+    def forward(self, x: Tensor, level: Level) -> Tensor:
+        return self.add(x, self.activation(x), level)
+
+
+class PositionEncoding(Convolution):
+    """PTv3's xCPE: a convolution, a linear layer and a norm, added to the features."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.mix = nn.Sequential(nn.Linear(width, width), nn.LayerNorm(width))
+
+    def forward(self, x: Tensor, level: Level) -> Tensor:
+        return x + self.mix(self.add(torch.zeros_like(x), x, level))
 
 
 class Stage(nn.Module):
@@ -55,7 +78,7 @@ class Stage(nn.Module):
         self.blocks = nn.ModuleList()
         for turn in range(max(convolutions, attentions)):
             if turn < convolutions:
-                self.blocks.append(Convolution(width))
+                self.blocks.append(PositionEncoding(width) if config.blocks == "ptv3" else ResidualConvolution(width))
             if turn < attentions:
                 curve = CURVES[(sum(levels.attentions[:index]) + turn) % len(CURVES)]
                 self.blocks.append(PatchAttention(width, curve, config))
@@ -89,7 +112,8 @@ class Decoder(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         widths, skipped = config.decoder.widths, config.encoder.widths
-        coarser = (*widths[1:], 2 * skipped[-1])  # the bottleneck has the context's answer joined to it
+        # The bottleneck has the context's answer joined to it.
+        coarser = (*widths[1:], (1 + config.cross_attention) * skipped[-1])
         self.entries = nn.ModuleList(Linear(*sizes) for sizes in zip(coarser, widths, strict=True))
         self.skips = nn.ModuleList(nn.Linear(*sizes, bias=False) for sizes in zip(skipped[:-1], widths, strict=True))
         self.stages = nn.ModuleList(Stage(config.decoder, index, config) for index in range(len(widths)))
@@ -99,5 +123,5 @@ class Decoder(nn.Module):
             level = pyramid[index]
             assert level.runs is not None
             x = unpool(self.entries[index](x), level.runs)
-            x = self.stages[index](add_product(x, skipped[index], self.skips[index].weight), level)
+            x = self.stages[index](add_product(x, skipped[index], self.skips[index].get_parameter("weight")), level)
         return x

@@ -15,6 +15,7 @@ from torch import Tensor
 from cityseg_cli.documents import Settings, validate
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import BUNDLED_MODEL, atomic
+from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.config import NetworkConfig
 from cityseg_cli.network.point_network import PointNetwork
 from cityseg_cli.vocabulary.taxonomy import Node, Taxonomy
@@ -58,11 +59,13 @@ class Checkpoint:
             "phrases": list(self.phrases),
         }
         halved = {name: value.detach().to("cpu", torch.float16).contiguous() for name, value in tensors.items()}
+        if not all(value.isfinite().all() for value in halved.values()):
+            raise CitysegError(f"{path}: training diverged, so these weights cannot be stored. Lower optimiser.rate.")
         with atomic(path) as draft:
             draft.write_bytes(save(halved, {"cityseg": json.dumps(description)}))
 
     @staticmethod
-    def load(model: str | Path = "default") -> Checkpoint:
+    def load(model: str | Path = "default", conv: Backend = Backend.BUILTIN) -> Checkpoint:
         """`model` is "default" for the bundled one, a weights file, or a run folder for its latest stage."""
         path = _find(model)
         try:
@@ -84,6 +87,7 @@ class Checkpoint:
             raise CitysegError(
                 f"{path}: not a cityseg model, or a damaged one. Give one from `cityseg train`."
             ) from error
+        network.use(conv)
         return Checkpoint(network, taxonomy, description.stage, classes, part("graph."), phrases, mean)
 
 

@@ -9,15 +9,23 @@ from typing import Any
 import numpy as np
 import torch
 from numba import njit
+from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
 from cityseg_cli.geometry.curves import BITS
-from cityseg_cli.geometry.grids import CONTEXT_GRID, Window, grid_sample
+from cityseg_cli.geometry.grids import CONTEXT_GRID, LOCAL_GRID, Window, grid_sample
 from cityseg_cli.geometry.heights import SURFACES, Raster, low_surfaces, raster_shape
 
 FEATURES = 13 + SURFACES
+COLUMNS = {"colour": slice(0, 4), "intensity": slice(4, 6), "returns": slice(6, 9)}  # each with its flag
 _QUANTILES = 17
+
+
+def subsample(points: Window, share: float, random: Generator) -> Window:
+    """The voxels that are left, at least one, when only this share of the raw points is kept."""
+    luck = random.random(len(points)) - (1 - share) ** points.counts
+    return points.where(luck >= min(0, luck.max()))
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,17 @@ class Surroundings:
         features = _features(chosen, *attributes, size, self.surfaces, self.intensities, self.has_returns)
         features[:, -SURFACES:] = np.log(features[:, -SURFACES:] + 1) * 0.6 - 1
         return Voxels(torch.from_numpy(keys), torch.from_numpy(features)), chosen, voxels
+
+    def local(self, points: Window, share: float) -> tuple[Voxels, NDArray[np.int64]]:
+        """The local branch's voxels, and each point's voxel: the nearest one, if a random share leaves its own out."""
+        if share == 1:
+            voxels, _, voxel_of = self.voxelise(points, LOCAL_GRID)
+            return voxels, voxel_of
+        from scipy.spatial import KDTree
+
+        kept = subsample(points, share, np.random.default_rng(0))
+        voxels, chosen, _ = self.voxelise(kept, LOCAL_GRID)
+        return voxels, KDTree(kept.xyz[chosen]).query(points.xyz)[1]
 
     def context(self, points: Window) -> Voxels:
         return self.voxelise(points, CONTEXT_GRID)[0]

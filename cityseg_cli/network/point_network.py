@@ -1,15 +1,18 @@
 """The city-scale point network of the paper's section 3.2: local and global branches, joined at the bottleneck."""
 
+from importlib import import_module
+
 import torch
 from torch import Tensor, nn
 
 from cityseg_cli.geometry.grids import CONTEXT_GRID, LOCAL_GRID
 from cityseg_cli.geometry.pyramid import build_pyramid
+from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.attention import Context, ContextAttention, bf16
-from cityseg_cli.network.backbone import Decoder, Encoder
+from cityseg_cli.network.backbone import Convolution, Decoder, Encoder
 from cityseg_cli.network.config import NetworkConfig
 from cityseg_cli.network.head import CosineHead
-from cityseg_cli.network.inputs import Voxels
+from cityseg_cli.network.inputs import COLUMNS, Voxels
 
 
 class PointNetwork(nn.Module):
@@ -19,22 +22,42 @@ class PointNetwork(nn.Module):
         super().__init__()
         self.config = config
         self.local_encoder = Encoder(config.encoder, config)
-        self.context_encoder = Encoder(config.context, config)
-        self.context_attention = ContextAttention(config)
+        self.context_encoder = Encoder(config.context, config) if config.context and config.cross_attention else None
+        self.context_attention = ContextAttention(config) if config.cross_attention else None
         self.decoder = Decoder(config)
         self.head = CosineHead(config.decoder.widths[0], config.embedding)
 
-    def encode_context(self, voxels: Voxels, shared: bool = False) -> Context:
+    def use(self, backend: Backend) -> None:
+        if backend == Backend.SPCONV:
+            import_module("cityseg_cli.kernels.spconv")  # if it is missing, say so before any work is done
+        for module in self.modules():
+            if isinstance(module, Convolution):
+                module.backend = backend
+
+    def _inputs(self, voxels: Voxels) -> Tensor:
+        """An attribute that the config leaves out looks like one that the cloud lacks."""
+        unused = [columns for name, columns in COLUMNS.items() if name not in self.config.inputs]
+        features = voxels.features.clone() if unused else voxels.features
+        for columns in unused:
+            features[:, columns] = 0
+        return features
+
+    def encode_context(self, voxels: Voxels, shared: bool = False) -> Context | None:
         """Equation 2."""
-        pyramid = build_pyramid(voxels.keys, CONTEXT_GRID, len(self.config.context.widths))
+        if not self.context_attention:
+            return None
+        encoder = self.context_encoder or self.local_encoder
+        pyramid = build_pyramid(voxels.keys, CONTEXT_GRID, len(encoder.stages))
         with bf16(voxels.keys.device, voxels.keys.is_cuda):
-            features = self.context_encoder(voxels.features, pyramid)[-1]
+            features = encoder(self._inputs(voxels), pyramid)[-1]
         return Context(features, pyramid[-1].centres, pyramid[-1].samples, shared)
 
-    def forward(self, voxels: Voxels, context: Context) -> Tensor:
+    def forward(self, voxels: Voxels, context: Context | None) -> Tensor:
         """Equations 1, 3 and 4: the features of each local voxel, for the head."""
         pyramid = build_pyramid(voxels.keys, LOCAL_GRID, len(self.config.encoder.widths))
         with bf16(voxels.keys.device, voxels.keys.is_cuda):
-            *skipped, bottleneck = self.local_encoder(voxels.features, pyramid)
-            attended = self.context_attention(bottleneck, pyramid[-1], context)
-            return self.decoder(torch.cat([bottleneck, attended.to(bottleneck.dtype)], 1), skipped, pyramid)
+            *skipped, bottleneck = self.local_encoder(self._inputs(voxels), pyramid)
+            if self.context_attention:
+                attended = self.context_attention(bottleneck, pyramid[-1], context)
+                bottleneck = torch.cat([bottleneck, attended.to(bottleneck.dtype)], 1)
+            return self.decoder(bottleneck, skipped, pyramid)
