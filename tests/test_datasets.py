@@ -79,11 +79,13 @@ def test_a_benchmark_goes_through_preprocess_train_and_eval(name, split, classes
 
 
 @pytest.mark.parametrize("name", [row[0] for row in BENCHMARKS])
-def test_each_class_of_a_benchmark_can_be_predicted(name, taxonomy):
+def test_each_class_of_a_benchmark_has_leaves_of_its_own(name, taxonomy):
     classes = Scheme.read(name).class_labels(taxonomy)
     owners = share_leaves(classes, taxonomy)
     lacking = [label.words for number, label in enumerate(classes, 1) if number not in owners]
     assert lacking == (["Noise", "Distribution wire"] if name == "ECLAIR" else [])
+    contested = taxonomy.describe(np.sum([label.leaves for label in classes], axis=0) > 1)
+    assert contested == {"Campus3D": ["carport"], "ECLAIR": ["wire"]}.get(name, [])
 
 
 def test_a_partial_download_never_mixes_the_splits(cityseg):

@@ -11,7 +11,7 @@ classes: {Other: 1, Ground: 2, Vegetation: [3, 4, 5], Building: 6, Water: 9, Bri
 codes:
   1: [rest of object, vehicle, street furniture, crane, container, parasol, clutter, barrier]
   2: ground
-  3: [grass, vegetation]  # under 0.5 m
+  3: vegetation  # not grass, which would take mown lawns from the ground
   4: vegetation
   5: vegetation
   6: building
