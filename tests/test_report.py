@@ -1,5 +1,6 @@
 import html
 import io
+import json
 import os
 import re
 import shutil
@@ -155,6 +156,31 @@ def test_the_map_in_a_browser(browser, write_las, tmp_path):
     crown = len(browser.where("#map", label_colours(("roof", MARKUP))[2])[0])
     browser.click("[value=confidence]")
     assert len(browser.where("#map", (215, 48, 39))[0]) == pytest.approx(crown, rel=0.05)
+
+
+def test_scores_are_those_of_eval_and_errors_are_mapped(cityseg, browser, write_las, tmp_path):
+    xyz, labels = town()
+    x, y, _ = (xyz - CORNER).T
+    codes = np.choose(labels, [2, 6, 5])
+    codes[(labels == 1) & (x < 15)] = 5  # 200 m² of the building are a tree
+    codes[(labels == 0) & (y < 5)] = 0  # 400 m² have no class
+    truth = write_las(
+        tmp_path / "truth.las", xyz, classification=codes, withheld=x > 75
+    )  # and 275 m² more are withheld
+    cloud = write_labelled(write_las, tmp_path / "a.las", xyz, labels, ("building", "vegetation"))
+    assert "--truth" in cityseg("report", cloud, "--dataset", "asprs", ok=False).err
+    assert "same points" in cityseg("report", cloud, "--truth", write_las(tmp_path / "b.las", xyz[1:]), ok=False).err
+    cityseg("report", cloud, "--truth", truth)
+    cityseg("eval", cloud, "--truth", truth, "--json", "scores.json")
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    assert table(tmp_path / "a.html", "scores")["building"][1] == f"{scores['classes'][0]['iou']:.1f}"
+    assert table(tmp_path / "a.html", "confusion")["vegetation"] == [f"{count:,}" for count in scores["confusion"][2]]
+
+    browser.open(tmp_path / "a.html")
+    browser.opaque()
+    browser.click("[value=errors]")
+    right, wrong = (len(browser.where("#map", colour)[0]) for colour in ((70, 150, 200), (226, 50, 40)))
+    assert wrong / right == pytest.approx(200 / (4800 - 875), rel=0.08)
 
 
 def test_the_3d_view_in_a_browser(browser, write_las, tmp_path):

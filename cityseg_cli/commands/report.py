@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cityseg_cli.commands.cloud_options import Crs, Units, ZUnits
+from cityseg_cli.commands.cloud_options import Crs, LabelField, Units, ZUnits
 from cityseg_cli.commands.console import progress, say
 from cityseg_cli.errors import CitysegError
 
@@ -19,6 +19,14 @@ def report(
     ] = None,
     title: Annotated[str | None, typer.Option(help="The page's heading.", show_default="the file's name")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier page.")] = False,
+    truth: Annotated[
+        list[str] | None, typer.Option(help="The file, folder or glob with the true codes. Adds scores and errors.")
+    ] = None,
+    dataset: Annotated[str | None, typer.Option(help="The label scheme of --truth.", show_default="asprs")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="For --truth: the model that labelled the files.", show_default="the bundled one")
+    ] = None,
+    label_field: LabelField = None,
     units: Units = None,
     z_units: ZUnits = None,
     crs: Crs = None,
@@ -31,10 +39,13 @@ def report(
     from cityseg_cli.clouds.source import ReadOptions
     from cityseg_cli.reports.page import write_report
 
+    if not truth and (dataset or model or label_field):
+        raise CitysegError("--dataset, --model and --label-field are for scoring. Add --truth, or leave them out.")
     clouds = find_inputs(inputs, labelled=True)
     if output is None and len(clouds) > 1:
         raise CitysegError(f"These {len(clouds)} files make one page. Name it with -o, as in -o survey.html.")
     destination = output or clouds[0].with_suffix(".html")
     with progress("Reading") as advance:
-        write_report(clouds, destination, ReadOptions(units, z_units, crs), overwrite, advance, title)
+        reading, scoring = ReadOptions(units, z_units, crs, label_field), (dataset or "asprs", model or "default")
+        write_report(clouds, destination, reading, overwrite, advance, title, truth or (), *scoring)
     say(f"Wrote {destination}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -47,16 +47,33 @@ def write_report(
     overwrite: bool = False,
     advance: Callable[[float], None] = lambda _: None,
     title: str | None = None,
+    truth: Sequence[str | Path] = (),
+    dataset: str = "asprs",
+    model: str | Path = "default",
 ) -> list[Totals]:
-    """Returns the totals of label 0, 1, 2, ... `advance` is told each further share of the points that is read."""
+    """Returns the totals of label 0, 1, 2, ... `advance` is told each further share of the reading that is done.
+
+    `truth` lists files, folders or globs with true codes in the scheme `dataset`. They add scores and a map of the
+    errors. `model` then only supplies the taxonomy.
+    """
     check_destination(destination, (".html", ".htm"), overwrite)
-    survey = Survey.open(clouds, reading or ReadOptions())
+    reading = reading or ReadOptions()
+    survey, comparison = Survey.open(clouds, replace(reading, label_field=None)), None
+
+    def advance_pass(share: float) -> None:
+        advance(share / 2 if truth else share)
+
+    if truth:
+        from cityseg_cli.reports.truth import Comparison  # it loads torch
+
+        comparison = Comparison(survey, truth, dataset, model, reading, advance_pass)
     planner, sampler, frame = Planner(MAP_PIXELS), Sampler(SAMPLE_POINTS), survey.clouds[0].frame
     size = len(survey.legend) + 1
     sums, judged = np.zeros((len(survey.clouds), size, 3)), 0  # by file and label: points, confidence, area
     for cloud, file_sums in zip(survey.clouds, sums, strict=True):
         with explained(cloud.path), LabelAreas(len(survey.legend)) as areas:
-            for chunk in survey.chunks(cloud, advance):
+            chunks = survey.chunks(cloud, advance_pass)
+            for chunk in comparison.coded(cloud.path, chunks) if comparison else chunks:
                 planner.add(chunk)
                 sampler.add(chunk)
                 areas.add(chunk.points.xyz.take(chunk.judged, axis=0), chunk.labels[chunk.judged])
@@ -66,6 +83,7 @@ def write_report(
             file_sums[:, 2] = areas.square_metres()
     plan, by_label, whole = planner.plan(survey), list(map(Totals.of, sums.sum(0))), Totals.of(sums.sum((0, 1)))
     names = [cloud.path.name for cloud in survey.clouds]
+    judge = comparison.verdicts if comparison else None
     page = _render(
         title=title or (names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"),
         frame=frame,
@@ -74,12 +92,12 @@ def write_report(
         files=zip(names, map(Totals.of, sums.sum(1)), strict=True),
         skipped=whole.points - judged,
         left_out=plan.left_out,
-        scores=None,
+        scores=comparison and comparison.scores,
         data={
             "names": [NONE_OF_THEM, *survey.legend],
             "colours": label_colours(survey.legend),
-            "map": map_layers(plan, 1 if frame.steps else frame.horizontal.size, None),
-            "sample": sample_layers(sampler.dots, plan, None),
+            "map": map_layers(plan, 1 if frame.steps else frame.horizontal.size, judge),
+            "sample": sample_layers(sampler.dots, plan, judge),
         },
     )
     with explained(destination), atomic(destination) as draft:

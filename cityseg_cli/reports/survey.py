@@ -16,7 +16,7 @@ from cityseg_cli.errors import CitysegError
 
 NONE_OF_THEM = "none of them"
 DOT = np.dtype(
-    [("xyz", "f8", 3), ("intensity", "f4"), ("label", "u2"), ("colour", "u1", 3), ("percent", "u1"), ("verdict", "u1")],
+    [("xyz", "f8", 3), ("intensity", "f4"), ("truth", "i4"), ("label", "u2"), ("colour", "u1", 3), ("percent", "u1")],
     align=True,
 )
 Dots = NDArray[Any]  # of DOT. The colour is all zero where there is none; `percent` is the confidence.
@@ -34,7 +34,7 @@ class Chunk:
     confidence: NDArray[np.float32]
     judged: NDArray[np.intp]  # the rows that reached the network: not noise, withheld points or strays
     colour_shift: int
-    verdicts: NDArray[np.uint8] | None = None  # against the truth
+    truth: NDArray[np.int32] | None = None  # the true codes
 
     def dots(self, rows: NDArray[Any]) -> Dots:
         dots, points = np.zeros(len(rows), DOT), self.points
@@ -44,8 +44,8 @@ class Chunk:
             dots["colour"] = np.minimum(points.colour.take(rows, axis=0) >> self.colour_shift, 255)
         if points.intensity is not None:
             dots["intensity"] = np.nan_to_num(points.intensity[rows])
-        if self.verdicts is not None:
-            dots["verdict"] = self.verdicts[rows]
+        if self.truth is not None:
+            dots["truth"] = self.truth[rows]
         return dots
 
 
