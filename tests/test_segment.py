@@ -10,6 +10,8 @@ import pytest
 from PIL import Image
 
 from cityseg_cli.clouds.source import open_cloud
+from cityseg_cli.commands import demo
+from cityseg_cli.reports.palette import label_colours
 from cityseg_cli.simulator.material import is_any
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
@@ -167,7 +169,8 @@ def test_demo(cityseg, tmp_path):
     cityseg("demo")
     [picture] = tmp_path.glob("cityseg-demo/*.png")
     image = Image.open(picture)
-    assert len(image.crop((image.width // 2 + 8, 0, image.width, 600)).getcolors()) >= 6
+    panel = np.array(image.crop((image.width // 2 + 8, 0, image.width, 600)), int)
+    assert sum((abs(panel - colour).max(2) < 8).sum() > 50 for colour in label_colours(demo.LABELS.split(","))) >= 6
 
 
 def imported_by(*arguments):
