@@ -157,3 +157,9 @@ def test_an_attribute_that_is_left_out_looks_like_one_that_the_cloud_lacks(netwo
     centres = (torch.stack(z_cells(kept.keys), 1).numpy() + 0.5) * 0.2
     distances = np.linalg.norm(full.xyz[:, None] - centres, axis=2)
     assert (distances[np.arange(count), voxel_of] < distances.min(1) + 0.35).all()
+
+
+def test_focal_loss_discounts_by_the_probability_of_the_truth(taxonomy):
+    logits, right = torch.zeros(1, len(taxonomy.nodes)), 5 / len(taxonomy.nodes)
+    criterion = Criterion(taxonomy.leaves("water")[None], taxonomy, Losses(lovasz=0, focal=2), stage=1)
+    assert criterion(logits, logits, torch.tensor([0])).item() == pytest.approx(-((1 - right) ** 2) * np.log(right))

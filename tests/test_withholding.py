@@ -5,7 +5,7 @@ import torch
 from cityseg_cli.datasets.store import open_stores
 from cityseg_cli.files import CONFIGS
 from cityseg_cli.network.checkpoint import Checkpoint
-from cityseg_cli.training.config import Crops
+from cityseg_cli.training.config import Crops, TrainingConfig
 from cityseg_cli.training.crops import CropSource
 from cityseg_cli.training.withholding import Syllabus
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY
@@ -30,7 +30,7 @@ def store(cityseg, write_las, tmp_path):
 def test_withheld_points_keep_only_the_class_above_and_are_not_singled_out(store, taxonomy):
     syllabus = Syllabus.of(taxonomy, WITHHELD)
     config = Crops(voxels=500, batch=1, balanced=1, favoured={"solar panel": 99}, planted={"simulated": 1})
-    source = CropSource(open_stores([store]), syllabus, 2, config, 16, seed=0)
+    source = CropSource(open_stores([store]), syllabus, 2, TrainingConfig(crops=config))
     (sites,) = source.sites
     grass, field, roof, panel = sites.targets_of(np.array([GRASS, FIELD, ROOF, PANEL]))
     assert [syllabus.taught.describe(source.targets[target]) for target in (field, panel)] == [["ground"], ["roof"]]

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from cityseg_cli.commands.console import err, progress, say
-from cityseg_cli.commands.model_options import Device
+from cityseg_cli.commands.model_options import Conv, Device
+from cityseg_cli.kernels.backends import Backend
 
 REPORTS = 20  # lines in the course of a stage
 
@@ -17,7 +18,11 @@ def train(
     output: Annotated[Path, typer.Option("--output", "-o", help="The run folder.")],
     stage: Annotated[int, typer.Option(min=1, max=2, help="1 for the base classes, then 2 for all classes.")],
     config: Annotated[
-        str | None, typer.Option(help="A bundled config or a YAML file.", show_default="stage 1's, or else default")
+        str | None,
+        typer.Option(help="A bundled config or a YAML file.", show_default="stage 1's, finetune or default"),
+    ] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the config: losses.hinge=0.")
     ] = None,
     steps: Annotated[int | None, typer.Option(min=0, help="Optimiser steps.", show_default="the config's")] = None,
     minutes: Annotated[float | None, typer.Option(min=0.01, help="Fit the schedule into this time.")] = None,
@@ -25,29 +30,46 @@ def train(
         str | None, typer.Option(metavar="MODEL", help="Start from a run folder, a weights file, or 'default'.")
     ] = None,
     taxonomy: Annotated[Path | None, typer.Option(help="A taxonomy file.", show_default="the model's")] = None,
+    validate: Annotated[
+        list[Path] | None, typer.Option(metavar="STORE", help="Held-out clouds.", show_default="the val split")
+    ] = None,
+    accumulate: Annotated[int, typer.Option(min=1, help="Take each batch in this many passes, to save memory.")] = 1,
     device: Device = "auto",
+    conv: Conv = Backend.BUILTIN,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue this stage from where it was saved.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace this stage's earlier result.")] = False,
 ) -> None:
     """Train a model, one stage at a time.
 
     Example: cityseg train prepared/ --stage 1 --config tiny -o run/
+
+    To fine-tune the bundled model: cityseg train prepared/ --stage 2 --init default -o run/
     """
     from cityseg_cli.training import run
     from cityseg_cli.training.loop import Step
+    from cityseg_cli.training.plan import TrainOptions
 
-    options = run.TrainOptions(stage, config, steps, minutes, init, taxonomy, device, overwrite)
-    history = [Step(number=0, progress=0, seconds=0, voxels=0, loss=0, rate=0)]
+    more = tuple(changes or ()), tuple(validate or ()), accumulate, conv
+    options = TrainOptions(stage, config, steps, minutes, init, taxonomy, device, overwrite, resume, *more)
+    history: list[Step] = []  # from the step of the last line
     with progress(f"Stage {stage}") as advance:
 
         def report(step: Step) -> None:
-            advance(step.progress - history[-1].progress)
-            history.append(step)
-            if int(step.progress * REPORTS) > int(history[0].progress * REPORTS):
+            advance(step.progress - (history[-1].progress if history else 0))
+            if not history:  # a resumed stage does not begin at 0
+                history.append(Step() if step.number == 1 else step)
+            if step is not history[0]:
+                history.append(step)
+            if step.loss is None:
+                err.print(f"Step {step.number:,} was skipped: its loss or gradient was not finite")
+            elif int(step.progress * REPORTS) > int(history[0].progress * REPORTS):
                 speed = sum(done.voxels for done in history[1:]) / (step.seconds - history[0].seconds)
-                loss = fmean(done.loss for done in history[1:])
+                loss = fmean(done.loss for done in history[1:] if done.loss is not None)
                 err.print(f"{step.progress:4.0%}  step {step.number:,}  loss {loss:.3f}  {speed:,.0f} voxels/s")
                 del history[:-1]
+            if step.validation is not None:
+                err.print(f"{step.progress:4.0%}  step {step.number:,}  validation mIoU {step.validation:.1f}")
 
-        weights = run.train(stores, output, options, report)
+        weights = run.train(stores, output, options, report, err.print)
     if weights:
         say(f"Wrote {weights}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,20 +12,21 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cityseg_cli.datasets.store import COLUMN, Dataset, PreparedCloud, grown
+from cityseg_cli.datasets.store import COLUMN, Dataset, PreparedCloud, Scene, grown
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.geometry.grids import LOCAL_GRID
-from cityseg_cli.network.inputs import Surroundings, Voxels
+from cityseg_cli.geometry.grids import LOCAL_GRID, Window
+from cityseg_cli.network.inputs import Surroundings, Voxels, subsample
 from cityseg_cli.simulator.planting import PLANTED, plant_panels
-from cityseg_cli.training.augmentation import augment, thin
-from cityseg_cli.training.config import Crops
+from cityseg_cli.training.augmentation import Pair, augment, thin
+from cityseg_cli.training.config import Crops, TrainingConfig
 from cityseg_cli.training.withholding import Syllabus
-from cityseg_cli.vocabulary.taxonomy import REST, Leaves
+from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy
 
 SPARSEST = 0.25  # points per square metre that a crop may be thinned to
 AREA_COST = 4.0  # the coarse levels cost as much as this many more voxels per square metre, however sparse the survey
 PLANTED_SHARE = 0.02  # planted panels are weighted as if they had this share of their dataset
 ATTEMPTS = 200  # to find a crop with a labelled point
+GROWTHS = (1.0, 1.5, 2.5, 4.0)  # of a crop of a fixed count, until it has that many
 RAREST = 1e-3  # no class is weighted as if it had less than this share of its dataset
 
 
@@ -34,7 +35,7 @@ class Batch:
     local: Voxels
     context: Voxels
     rows: Tensor  # (M,) the local voxels that the loss looks at, with repeats
-    targets: Tensor  # (M,) each one's set of leaves, as a row of `CropSource.targets`
+    targets: Tensor  # (M,) each one's set of leaves, as a row of `CropSource.targets`, or -1 for none
 
     @staticmethod
     def pack(crops: Sequence[Batch]) -> Batch:
@@ -59,6 +60,17 @@ def _meanings(dataset: Dataset, syllabus: Syllabus) -> dict[int, Leaves]:
         return {code: label.leaves for code, label in dataset.scheme.labels(syllabus.full).items()}
     except CitysegError as error:
         raise CitysegError(f"{error} To teach a class that the model lacks, give a --taxonomy that has it.") from error
+
+
+def _flat(leaves: Leaves, taxonomy: Taxonomy) -> Leaves:
+    """A label as its own names alone, for which the classes under them are as wrong as any other."""
+    names = taxonomy.describe(leaves)
+    return np.array([node.name in names or REST + node.name in names for node in taxonomy.nodes])
+
+
+def _distances(points: Window, scene: Scene, x: int, y: int) -> NDArray[np.float64]:
+    """Metres, in plan, from a place in the cloud's millimetres."""
+    return np.hypot(*(points.xyz[:, :2] - (np.array([x, y]) - scene.origin) / 1000).T)
 
 
 class _Sites:
@@ -106,10 +118,10 @@ class _Sites:
 class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
     """The crops for each step, which depend only on the seed, the step and their place in the batch."""
 
-    def __init__(
-        self, datasets: Sequence[Dataset], syllabus: Syllabus, stage: int, config: Crops, radius: float, seed: int
-    ) -> None:
-        self.config, self.radius, self.seed = config, radius, (seed, stage)
+    def __init__(self, datasets: Sequence[Dataset], syllabus: Syllabus, stage: int, training: TrainingConfig) -> None:
+        config = training.crops
+        self.with_unlabelled = False  # whether those of an even sample of `loss_points` voxels join the rows
+        self.config, self.network, self.seed = config, training.network, (training.seed, stage)
         taxonomy, full = syllabus.taught, syllabus.full
         numbers: dict[tuple[bool, ...], int] = {}
         self.sites, factors = [], np.ones(len(taxonomy.nodes))
@@ -123,7 +135,9 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
                 sets[PLANTED] = panel
             hidden = [code for code, leaves in sets.items() if syllabus.hides(leaves)]
             sets = {code: syllabus.translate(leaves) for code, leaves in sets.items()}
-            if stage == 1:
+            if not training.hierarchy:
+                sets = {code: leaves if leaves.all() else _flat(leaves, taxonomy) for code, leaves in sets.items()}
+            elif stage == 1:
                 sets = {code: taxonomy.to_base(leaves) for code, leaves in sets.items()}
             targets = {
                 code: numbers.setdefault(tuple(leaves), len(numbers))
@@ -147,6 +161,16 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
         roof = taxonomy.leaves("roof") if planting else np.zeros(len(taxonomy.nodes), bool)
         self.is_roof = np.append(~self.targets[:, ~roof].any(1), False)  # by target, then for unlabelled voxels
         self.shares = np.cumsum(self._shares([dataset.name for dataset in datasets]))
+
+    @property
+    def crops_in_epoch(self) -> float:
+        """As many as would cover the labelled voxels once."""
+        if self.config.shape == "volume":
+            return (
+                sum(len(cloud.columns) for sites in self.sites for cloud in sites.clouds)
+                * (COLUMN / 1000 / self.config.side) ** 2
+            )
+        return sum(sites.voxels for sites in self.sites) / self.config.voxels
 
     def _shares(self, names: list[str]) -> list[float]:
         given = self.config.datasets
@@ -174,6 +198,39 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
             crops.append(crop)
         return Batch.pack(crops)
 
+    def _scene(self, cloud: PreparedCloud, x: int, y: int, half: int, random: Generator) -> Scene:
+        scene = cloud.scene(grown((x, y, x, y), half), self.network.context_radius)
+        if self.network.random_share < 1 and len(scene.local):
+            return replace(scene, local=subsample(scene.local, self.network.random_share, random))
+        return scene
+
+    def _nearest(self, cloud: PreparedCloud, x: int, y: int, half: int, count: int, random: Generator) -> Scene:
+        for growth in GROWTHS:
+            scene = self._scene(cloud, x, y, reach := round(half * growth), random)
+            distances = _distances(scene.local, scene, x, y)
+            if (distances < reach / 1000).sum() >= count:
+                break
+        return replace(scene, local=scene.local.take(np.sort(distances.argsort(kind="stable")[:count])))
+
+    def _cut(self, cloud: PreparedCloud, x: int, y: int, density: float, share: float, random: Generator) -> Pair:
+        """The voxels around a place, of which `share` will be kept, and their context."""
+        config = self.config
+        if config.shape == "count":
+            count = round(config.voxels / share)
+            scene = self._nearest(cloud, x, y, round(750 * (count / (density + 0.1)) ** 0.5), count, random)
+        else:
+            voxels = config.voxels * random.uniform(0.6, 1.35) ** 2
+            side = config.side if config.shape == "volume" else (voxels / (density * share + AREA_COST)) ** 0.5
+            half = round(500 * side)
+            x, y = (centre + round(half * random.uniform(-0.6, 0.6)) for centre in (x, y))
+            scene = self._scene(cloud, x, y, half, random)
+        context = scene.context
+        if config.context_points:
+            order = _distances(context, scene, x, y).argsort(kind="stable")
+            before = np.cumsum(context.counts[order]) - context.counts[order]
+            context = context.take(np.sort(order[before < config.context_points]))
+        return scene.local, context
+
     def _crop(self, sites: _Sites, random: Generator) -> Batch | None:
         cloud, x, y = sites.draw(random.random() < self.config.balanced, random)
         near = cloud.columns_in(grown((x, y, x, y), COLUMN))["local"]
@@ -181,13 +238,11 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
         share = 1.0
         if random.random() < self.config.augmentation.thin and density > SPARSEST:
             share = (SPARSEST / density) ** random.random()
-        voxels = self.config.voxels * random.uniform(0.6, 1.35) ** 2
-        half = round(500 * (voxels / (density * share + AREA_COST)) ** 0.5)
-        x, y = (centre + round(half * random.uniform(-0.6, 0.6)) for centre in (x, y))
-        scene = cloud.scene(grown((x, y, x, y), half), self.radius)
-        if not len(scene.local):
+        if self.config.shape == "count":  # thinning must not widen a crop past what memory holds
+            share = max(share, 0.1)
+        local, context = self._cut(cloud, x, y, density, share, random)
+        if not len(local):
             return None
-        local, context = scene.local, scene.context
         if random.random() < sites.planted:
             local, context = plant_panels([local, context], self.is_roof[sites.targets_of(local.codes)], random)
         if share < 1:
@@ -200,4 +255,7 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
         if not weights[-1]:
             return None
         rows = _draw(weights, (np.arange(count) + random.random()) / count)
+        if self.with_unlabelled:
+            even = random.integers(len(targets), size=count)
+            rows = np.concatenate([rows, even[targets[even] < 0]])
         return Batch(crop, surroundings.context(context), torch.from_numpy(rows), torch.from_numpy(targets[rows]))

@@ -2,30 +2,43 @@
 
 import itertools
 import math
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.utils.data import DataLoader
 
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.training.config import Optimiser, TrainingConfig
-from cityseg_cli.training.crops import CropSource
+from cityseg_cli.training.crops import Batch, CropSource
 from cityseg_cli.training.learner import Learner
-from cityseg_cli.training.losses import Criterion
 from cityseg_cli.training.team import Team
+from cityseg_cli.training.validation import Validator
+
+PATIENCE = 5  # steps in a row that are not finite, after which training has diverged
 
 
 @dataclass(frozen=True)
 class Step:
-    number: int  # from 1
-    progress: float  # 0 to 1
-    seconds: float  # since the start
-    voxels: int
-    loss: float
-    rate: float
+    number: int = 0  # from 1
+    progress: float = 0  # 0 to 1
+    seconds: float = 0  # of training, since the start
+    voxels: int = 0
+    loss: float | None = None  # None if it or its gradient was not finite, so that the step changed nothing
+    rate: float = 0
+    validation: float | None = None  # mean IoU
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A batch from the source at every step, and what it costs."""
+
+    source: CropSource
+    loss: Callable[[Batch], Tensor]
 
 
 def one_cycle(progress: float, warmup: float) -> float:
@@ -41,7 +54,7 @@ def _optimisers(learner: Learner, config: Optimiser) -> list[torch.optim.Optimiz
     for name, parameter in learner.named_parameters():
         if name.startswith("graph.") or name.endswith("temperature"):
             texts.append(parameter)
-        elif parameter.ndim == 2 and ".head." not in name and "encoder.entries.0." not in name:
+        elif parameter.ndim == 2 and not re.search(r"^shifts|\.head\.|encoder\.entries\.0\.", name):
             matrices.append(parameter)
         else:
             others.append(parameter)
@@ -52,43 +65,105 @@ def _optimisers(learner: Learner, config: Optimiser) -> list[torch.optim.Optimiz
     return [undecayed, torch.optim.AdamW(matrices, config.rate, weight_decay=config.weight_decay, fused=True)]
 
 
-def optimise(
-    learner: Learner,
-    source: CropSource,
-    config: TrainingConfig,
-    stage: int,
-    steps: int | None,
-    minutes: float | None,
-    team: Team,
-) -> Iterator[Step]:
-    """Train until the steps or the minutes run out. The one cycle follows whichever is further along."""
-    device = team.device
-    learner.to(device)
-    criterion = Criterion(source.targets, learner.taxonomy, config.losses, stage).to(device)
-    optimisers = _optimisers(learner, config.optimiser)
-    # On a CPU the network needs every core, so one worker only fills its pauses.
-    workers = min(16, torch.get_num_threads()) if device.type == "cuda" else 1
-    numbers = itertools.count() if steps is None else range(steps)
-    keys = ((number, range(team.rank, config.crops.batch, team.size)) for number in numbers)
-    batches = DataLoader(source, batch_size=None, sampler=keys, num_workers=workers)
-    started, progress = time.monotonic(), 0.0
-    for number, batch in enumerate(batches, start=1):
-        if isinstance(batch, CitysegError):
-            raise batch
-        rate = config.optimiser.rate * one_cycle(progress, config.optimiser.warmup)
-        batch = batch.to(device)
-        loss = criterion(*learner(batch), batch.targets)
-        loss.backward()
-        figures = loss.item(), len(batch.local.keys), time.monotonic() - started
-        mean_loss, voxels, seconds = team.average(learner.parameters(), *figures)
-        if not torch.nn.utils.clip_grad_norm_(learner.parameters(), config.optimiser.clip, foreach=True).isfinite():
-            raise CitysegError(f"Training diverged at step {number}. Lower optimiser.rate in the config.")
-        for optimiser in optimisers:
+class Trainer:
+    """Trains until the steps or the minutes run out. The one cycle follows whichever is further along.
+
+    Crops depend only on the step's number and nothing else is random, so the tensors and the log are the whole state.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        lessons: Sequence[Lesson],
+        validator: Validator | None,
+        config: TrainingConfig,
+        steps: int | None,
+        minutes: float | None,
+        accumulate: int,
+        team: Team,
+    ) -> None:
+        self.learner, self.lessons, self.validator, self.config = learner.to(team.device), lessons, validator, config
+        self.length, self.minutes, self.accumulate, self.team = steps, minutes, accumulate, team
+        self.optimisers = _optimisers(learner, config.optimiser)
+        self.log: list[Step] = []
+
+    @property
+    def last(self) -> Step:
+        return self.log[-1] if self.log else Step()
+
+    @property
+    def best(self) -> Step | None:
+        validated = (step for step in self.log if step.validation is not None)
+        return max(validated, key=lambda step: step.validation or 0, default=None)
+
+    def tensors(self) -> dict[str, Tensor]:
+        tensors = {f"learner/{name}": value for name, value in self.learner.state_dict().items()}
+        for number, optimiser in enumerate(self.optimisers):
+            for index, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
+        return {name: value.cpu().contiguous() for name, value in tensors.items()}
+
+    def restore(self, tensors: dict[str, Tensor], log: list[Step]) -> None:
+        def part(prefix: str) -> dict[str, Tensor]:
+            return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+
+        self.learner.load_state_dict(part("learner/"))
+        for number, optimiser in enumerate(self.optimisers):
+            fresh = optimiser.state_dict()
+            states = {index: part(f"{number}/{index}/") for group in fresh["param_groups"] for index in group["params"]}
+            optimiser.load_state_dict(fresh | {"state": {index: state for index, state in states.items() if state}})
+        self.log = log
+
+    def _batches(self, source: CropSource) -> Iterator[Batch | CitysegError]:
+        team, first = self.team, len(self.log)
+        # On a CPU the network needs every core, so one worker only fills its pauses.
+        workers = min(16, torch.get_num_threads()) if team.device.type == "cuda" else 1
+        numbers = itertools.count(first) if self.length is None else range(first, self.length)
+        places = range(team.rank, self.config.crops.batch, team.size)
+        keys = ((number, places[part :: self.accumulate]) for number in numbers for part in range(self.accumulate))
+        return iter(DataLoader(source, batch_size=None, sampler=keys, num_workers=workers))
+
+    def _backward(self, streams: list[Iterator[Batch | CitysegError]]) -> tuple[float, int]:
+        """Add up the gradients of this process's share of a step. Returns its loss and its voxels."""
+        total, voxels = 0.0, 0
+        for lesson, stream in zip(self.lessons, streams, strict=True):
+            for batch in itertools.islice(stream, self.accumulate):
+                if isinstance(batch, CitysegError):
+                    raise batch
+                loss = lesson.loss(batch.to(self.team.device)) / self.accumulate
+                loss.backward()
+                total, voxels = total + loss.item(), voxels + len(batch.local.keys)
+        return total, voxels
+
+    def _update(self, loss: float, rate: float) -> bool:
+        """Whether the loss and its gradient were finite. If not, nothing changes."""
+        norm = torch.nn.utils.clip_grad_norm_(self.learner.parameters(), self.config.optimiser.clip, foreach=True)
+        finite = math.isfinite(loss + norm.item())
+        for optimiser in self.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate * group.get("share", 1)
-            optimiser.step()
+            if finite:
+                optimiser.step()
             optimiser.zero_grad()
-        progress = min(1.0, max(number / steps if steps else 0, seconds / 60 / minutes if minutes else 0))
-        yield Step(number, progress, seconds, round(voxels * team.size), mean_loss, rate)
-        if progress == 1:
+        return finite
+
+    def steps(self) -> Iterator[Step]:
+        if self.length == 0 or self.last.progress == 1:
             return
+        config, team, steps, minutes = self.config, self.team, self.length, self.minutes
+        streams = [self._batches(lesson.source) for lesson in self.lessons]
+        started, failures = time.monotonic() - self.last.seconds, 0
+        while (before := self.last.progress) < 1:
+            number, rate = len(self.log) + 1, config.optimiser.rate * one_cycle(before, config.optimiser.warmup)
+            figures = *self._backward(streams), time.monotonic() - started
+            loss, voxels, seconds = team.average(self.learner.parameters(), *figures)
+            progress = min(1.0, max(number / steps if steps else 0, seconds / 60 / minutes if minutes else 0))
+            failures = 0 if self._update(loss, rate) else failures + 1
+            if failures >= (PATIENCE if progress < 1 else min(2, number)):
+                raise CitysegError(f"Training diverged at step {number}. Lower optimiser.rate in the config.")
+            score, times = None, config.validation.times
+            if self.validator and int(progress * times) > int(before * times):
+                score = self.validator.score(self.learner, team.device)
+            voxels = round(voxels * team.size)
+            self.log.append(Step(number, progress, seconds, voxels, None if failures else loss, rate, score))
+            yield self.last

@@ -28,6 +28,11 @@ def _rivals(leaves: Leaves, taxonomy: Taxonomy) -> Leaves:
     return np.asarray((parents == node) & (leaves.sum() == 1))
 
 
+def _others(targets: Leaves) -> Leaves:
+    """Without a tree, all the classes that the datasets have are siblings."""
+    return np.asarray(targets.any(0) & ~targets & (targets.sum(1, keepdims=True) == 1))
+
+
 class Criterion(nn.Module):
     sets: Tensor  # (targets, leaves)
     within: Tensor  # (targets, targets) whether the second lies wholly inside the first
@@ -35,22 +40,25 @@ class Criterion(nn.Module):
     rivals: Tensor  # (targets, nodes)
     members: Tensor  # (2, pairs) a node, and a leaf that it covers
 
-    def __init__(self, targets: Leaves, taxonomy: Taxonomy, config: Losses, stage: int) -> None:
+    def __init__(self, targets: Leaves, taxonomy: Taxonomy, config: Losses, stage: int, hierarchy: bool = True) -> None:
         super().__init__()
         self.config, self.stage = config, stage
         tables = {
             "sets": targets,
             "within": ~(~targets @ targets.T),
             "apart": ~(targets @ targets.T),
-            "rivals": np.array([_rivals(leaves, taxonomy) for leaves in targets]),
+            "rivals": np.array([_rivals(leaves, taxonomy) for leaves in targets]) if hierarchy else _others(targets),
         }
         for name, table in tables.items():
             self.register_buffer(name, torch.from_numpy(table).float())
-        self.register_buffer("members", torch.from_numpy(np.array(taxonomy.covers.nonzero())))
+        covers = taxonomy.covers if hierarchy else np.eye(len(taxonomy.nodes))
+        self.register_buffer("members", torch.from_numpy(np.array(covers.nonzero())))
 
     def forward(self, cosines: Tensor, logits: Tensor, targets: Tensor) -> Tensor:
         probabilities = self.sets @ logits.softmax(1).T  # a label's probability is the sum over its leaves
-        loss = -(probabilities.gather(0, targets[None]) + 1e-12).log().mean()
+        right = probabilities.gather(0, targets[None])
+        discount = (1 - right).clamp(min=1e-6) ** self.config.focal if self.config.focal else 1
+        loss = -self.config.cross_entropy * (discount * (right + 1e-12).log()).mean()
         if self.config.lovasz:
             present = targets.unique()
             inside, outside = self.within[present][:, targets], self.apart[present][:, targets]

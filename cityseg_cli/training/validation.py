@@ -1,0 +1,44 @@
+"""Scoring a model as it trains, on fixed crops of held-out clouds, in a time that does not grow with them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from statistics import fmean
+
+import numpy as np
+import torch
+
+from cityseg_cli.datasets.store import Dataset
+from cityseg_cli.errors import CitysegError
+from cityseg_cli.evaluation.metrics import Tally, own_classes
+from cityseg_cli.training.config import Augmentation, TrainingConfig
+from cityseg_cli.training.crops import CropSource
+from cityseg_cli.training.learner import Learner
+from cityseg_cli.training.withholding import Syllabus
+from cityseg_cli.vocabulary.labels import Label
+
+_UNCHANGED = Augmentation(**dict.fromkeys(Augmentation.model_fields, 0))
+
+
+class Validator:
+    def __init__(self, datasets: Sequence[Dataset], syllabus: Syllabus, stage: int, config: TrainingConfig) -> None:
+        self.taxonomy, self.crops = syllabus.taught, config.validation.crops
+        crops = config.crops.alike(batch=1, class_power=0, balanced=0.5, loss_points=4096, augmentation=_UNCHANGED)
+        fixed = config.model_copy(update={"crops": crops, "seed": 0, "hierarchy": True})
+        self.sources = [CropSource([dataset], syllabus, stage, fixed) for dataset in datasets]
+
+    @torch.no_grad()
+    def score(self, learner: Learner, device: torch.device) -> float | None:
+        """The mean over the datasets of the mean IoU in each one's own classes. None if none has a certain class."""
+        scores = []
+        for source in self.sources:
+            labels = [Label(" or ".join(self.taxonomy.describe(leaves)), leaves) for leaves in source.targets]
+            tally = Tally(own_classes(labels), self.taxonomy)
+            membership = np.eye(len(tally.labels) + 1, dtype=np.float32)[tally.owners]
+            for number in range(self.crops):
+                if isinstance(batch := source[number, range(1)], CitysegError):
+                    raise batch
+                shares = learner(batch.to(device))[1].softmax(1).cpu().numpy() @ membership
+                tally.add(batch.targets.numpy(), shares.argmax(1), dict(enumerate(labels)))
+            with suppress(CitysegError):
+                scores.append(tally.scores().mean_iou)
+        return fmean(scores) if scores else None
