@@ -22,6 +22,9 @@ Document = TypeVar("Document", bound=Settings)
 
 
 NULL = "tag:yaml.org,2002:null"
+MAX_BYTES = 2**20
+MAX_DEPTH = 64
+MAX_VALUES = 100_000  # with each alias counted as all that it stands for
 
 
 def _spelling(key: object) -> str:
@@ -59,9 +62,32 @@ def locate(name: str | Path, folder: Path, kind: str) -> Path:
     raise CitysegError(f"{name}: no such {kind}. Give a YAML file, or one of: {', '.join(bundled)}.")
 
 
+def _check_size(content: bytes, path: Path) -> None:
+    if len(content) > MAX_BYTES:
+        raise CitysegError(
+            f"{path}: a YAML file may have {MAX_BYTES >> 20} MB at most. Check that it is the right file."
+        )
+    values = 0
+    enclosing: list[tuple[str | None, int]] = []  # each open list or mapping: its anchor, and the values before it
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(content, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            enclosing.append((event.anchor, values))
+        if isinstance(event, yaml.NodeEvent):
+            values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = enclosing.pop()
+            sizes[anchor] = values - before
+        if len(enclosing) > MAX_DEPTH:
+            raise CitysegError(f"{path}: it is nested too deeply, past {MAX_DEPTH} levels. Correct the YAML.")
+        if values > MAX_VALUES:
+            raise CitysegError(f"{path}: it has more than {MAX_VALUES:,} values, aliases included. Shorten it.")
+
+
 @contextmanager
 def _parsing(content: bytes, path: Path) -> Iterator[None]:
     try:
+        _check_size(content, path)
         yield
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -75,7 +101,7 @@ def _parsing(content: bytes, path: Path) -> Iterator[None]:
         raise CitysegError(
             f"{path}: this is not plain UTF-8 text (character {error.position + 1}). Save it as UTF-8."
         ) from error
-    except RecursionError as error:
+    except RecursionError as error:  # through aliases
         raise CitysegError(f"{path}: it is nested too deeply to read. Correct the YAML.") from error
 
 
