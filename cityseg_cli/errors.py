@@ -1,7 +1,11 @@
 """The error that users are meant to read."""
 
+import errno
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class CitysegError(Exception):
@@ -9,12 +13,19 @@ class CitysegError(Exception):
 
 
 @contextmanager
-def explained(subject: object = None) -> Iterator[None]:
+def explained(subject: object = None, remedy: str | None = None) -> Iterator[None]:
     """Turn what the operating system refuses, while working on `subject`, into a CitysegError."""
     try:
         yield
     except OSError as error:
-        places = "".join(
-            f"{place}: " for place in dict.fromkeys(str(name) for name in (subject, error.filename) if name)
-        )
-        raise CitysegError(f"{places}{error.strerror or error}. Check the path, permissions and free space.") from error
+        # The name of a draft would mean nothing to the user.
+        names = (str(name) for name in (subject, None if remedy else error.filename) if name)
+        places = "".join(f"{name}: " for name in dict.fromkeys(names))
+        raise CitysegError(f"{places}{error.strerror or error}. {remedy or _remedy(error)}") from error
+
+
+def _remedy(error: OSError) -> str:
+    if error.errno not in _NO_ROOM:
+        return "Check the path and the permissions."
+    folder = f" ({tempfile.tempdir})" if tempfile.tempdir else ""
+    return f"Check the free space for the output and in the temporary folder{folder}, which TMPDIR can move."

@@ -16,7 +16,7 @@ from test_clouds_helpers import (
     use_small_chunks,
 )
 
-from cityseg_cli.clouds import pcd, text
+from cityseg_cli.clouds import number_rows, pcd, text
 from cityseg_cli.clouds.source import open_cloud
 
 
@@ -205,3 +205,18 @@ def test_random_damage_to_pcd_never_crashes(tmp_path, encoding):
 
 def test_random_damage_to_text_never_crashes(tmp_path):
     survives_damage(written(tmp_path / "a.csv", 'x,y,z,class,n\n1.5,2,3,4,"a"\n5,6,7,8,b\n'), seed=3, rounds=150)
+
+
+def test_an_early_pcd_header(tmp_path):
+    (path := tmp_path / "a.pcd").write_text("# .PCD v.5\nCOLUMNS x y z\nWIDTH 2\nHEIGHT 1\nDATA ascii\n1 2 3\n4 5 6\n")
+    assert read(segment(path)).tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize("content", ["x;y;z\n1,5;2;3;;", "id,x,y,z\na,1.5,2,3", 'x,y,z,note\n1.5,2,3,"a, b",'])
+def test_text_is_parsed_once_and_in_bulk(tmp_path, monkeypatch, content):
+    (path := tmp_path / "a.csv").write_text(content)
+    monkeypatch.setattr(number_rows, "_parse_row", lambda *_: pytest.fail("parsed line by line"))
+    cloud = open_cloud(path)
+    cloud.check_codes([], las14=False)
+    path.unlink()
+    assert next(cloud.chunks()).xyz.tolist() == [[1.5, 2, 3]]

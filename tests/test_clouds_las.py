@@ -22,7 +22,7 @@ from test_clouds_helpers import (
 )
 
 from cityseg_cli.clouds.points import Labelling
-from cityseg_cli.clouds.source import open_cloud
+from cityseg_cli.clouds.source import ReadOptions, open_cloud
 from cityseg_cli.errors import CitysegError
 
 VERSIONS = {0: "1.1", 1: "1.1", 2: "1.2", 3: "1.2", 4: "1.3", 5: "1.3"}
@@ -98,10 +98,11 @@ def test_undescribed_extra_bytes_stay_in_place(tmp_path, size):
     np.testing.assert_array_equal(result["cityseg_label"], labelling(200).labels)
 
 
-def test_waveforms_follow_the_points(tmp_path):
+@pytest.mark.parametrize("internal_bit", [2, 0])
+def test_waveforms_follow_the_points(tmp_path, internal_bit):
     path = saved(new_las(scatter(), 4, "1.3"), tmp_path / "a.las")
     waveforms = struct.pack("<H16sHQ32s", 0, b"LASF_Spec", 65535, 5, b"") + b"waves"
-    patch(path, 6, "<H", 2)
+    patch(path, 6, "<H", internal_bit)
     patch(path, 227, "<Q", path.stat().st_size)
     path.write_bytes(path.read_bytes() + waveforms)
     output = segment(path).read_bytes()
@@ -224,3 +225,20 @@ def test_a_failed_write_leaves_nothing(tmp_path, count):
 @pytest.mark.parametrize("point_format", [3, 7])
 def test_random_damage_never_crashes(tmp_path, point_format, suffix):
     survives_damage(saved(random_las(point_format, count=20), tmp_path / f"a{suffix}"), point_format, 60, reach=800)
+
+
+@pytest.mark.parametrize(("offset", "layout", "value"), [(100, "<I", 3), (25, "B", 3)], ids=["records", "version"])
+def test_a_header_that_promises_more_than_it_has_is_mended(tmp_path, offset, layout, value):
+    path = saved(original := random_las(3), tmp_path / "a.las")
+    patch(path, offset, layout, value)
+    result = laspy.read(segment(path))
+    np.testing.assert_array_equal(raw(result)[:, :-6], raw(original))
+    assert result.vlrs.get_by_id("vendor")[0].record_data == b"\x01\x00\xff"
+
+
+@pytest.mark.parametrize("label_field", [None, "user_data", "confidence"])
+@pytest.mark.parametrize("point_format", [6, 7, 8, 10])
+def test_decoding_only_some_layers_gives_the_same_points(tmp_path, point_format, label_field):
+    cloud, options = random_las(point_format), ReadOptions(label_field=label_field)
+    plain, packed = (next(open_cloud(saved(cloud, tmp_path / name), options).chunks()) for name in ("a.las", "a.laz"))
+    np.testing.assert_equal(vars(packed), vars(plain))

@@ -1,5 +1,7 @@
 """PLY keeps its encoding, its other elements and its numbers."""
 
+import re
+
 import numpy as np
 import pytest
 from test_clouds_helpers import (
@@ -15,6 +17,7 @@ from test_clouds_helpers import (
 
 from cityseg_cli.clouds import number_rows
 from cityseg_cli.clouds.source import open_cloud
+from cityseg_cli.clouds.subsets import write_subsets
 from cityseg_cli.errors import CitysegError
 
 ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -124,7 +127,9 @@ def test_faults_are_refused(tmp_path, encoding):
         path.write_bytes(data)
         assert_refused(path, reason)
     assert_refused(write_ply(path, placed(3) | {"z": np.array([0, np.nan, 0])}, encoding), "point 2 .*NaN")
-    assert_refused(write_ply(path, placed(2, label=np.array([0.5, 1])), encoding), "not a class code")
+    write_ply(path, placed(2, label=np.array([0.5, 1])), encoding)
+    assert_refused(path, "not a class code", label_field="label")
+    assert list(read(path, "codes")) == [-1, 1]
 
 
 @pytest.mark.parametrize("faces_first", [False, True])
@@ -132,3 +137,36 @@ def test_faults_are_refused(tmp_path, encoding):
 def test_random_damage_never_crashes(tmp_path, encoding, faces_first):
     columns = placed(5, label=np.arange(5, dtype="f4"))
     survives_damage(write_ply(tmp_path / "a.ply", columns, encoding, faces_first), seed=1, rounds=60)
+
+
+def write_with_lists(path, encoding, xyz, classes=None, **last):
+    """As OpenMVS does, but with a class between the lists."""
+    properties = [f"double {axis}" for axis in "xyz"]
+    properties += ["list uchar int views", "uchar classification", "list ushort float weights"]
+    properties += [f"{TYPES[values.dtype.str[1:]]} {name}" for name, values in last.items()]
+    data = b""
+    for index, point in enumerate(xyz):
+        cells = [*point, np.uint8(index % 4), *np.arange(index % 4, dtype="i4")]
+        cells += [np.uint8(classes[index] if classes else 0), np.uint16(index % 3), *np.ones(index % 3, "f4")]
+        cells += [values[index] for values in last.values()]
+        data += body(encoding, {f"c{number}": np.array([cell]) for number, cell in enumerate(cells)})
+    lines = ["ply", f"format {encoding} 1.0", "Created by Blender", f"element vertex {len(xyz)}"]
+    lines += [*(f"property {each}" for each in properties), "element face 2", "property list uchar int v", "end_header"]
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode() + data + faces(encoding))
+    return path
+
+
+@pytest.mark.parametrize("encoding", ORDERS)
+def test_points_with_lists_come_back(tmp_path, monkeypatch, encoding):
+    use_small_chunks(monkeypatch)
+    monkeypatch.setattr(number_rows, "BATCH_LINES", 50)
+    xyz, answer = scatter(129), labelling(129, (None, 6, 64))
+    output = segment(write_with_lists(tmp_path / "a.ply", encoding, xyz), answer)
+    ours = {"scalar_cityseg_label": answer.labels, "scalar_cityseg_confidence": answer.confidence}
+    expected = write_with_lists(tmp_path / "b.ply", encoding, xyz, [0, 6, 64] * 43, **ours)
+    assert re.sub(b"comment cityseg.*\n", b"", output.read_bytes()) == expected.read_bytes()
+    assert_carries(output, answer)
+    assert segment(output, answer).read_bytes() == output.read_bytes()
+    write_subsets(open_cloud(output), {tmp_path / "part.ply": [2]})
+    np.testing.assert_array_equal(read(tmp_path / "part.ply"), xyz[answer.labels == 2])
+    survives_damage(write_with_lists(tmp_path / "c.ply", encoding, xyz[:20]), seed=2, rounds=40)

@@ -8,6 +8,7 @@ import pyproj
 import pytest
 from test_clouds_helpers import ORIGIN, assert_refused, labelling, new_las, read, saved, scatter, segment
 
+from cityseg_cli.clouds import points, sample
 from cityseg_cli.clouds.source import ReadOptions, open_cloud
 from cityseg_cli.errors import CitysegError
 
@@ -159,13 +160,56 @@ def test_undeclared_units_that_cannot_be_metres(tmp_path, xyz, scale, reason):
         town(eaves=5, pitch=0.8, density=8),
         town(eaves=60, pitch=0, density=2, width=30),
         town(eaves=18, pitch=1, density=8, width=14),
+        town(eaves=18, pitch=1, density=1, width=14),
+        np.random.default_rng(0).uniform(0, (150, 150, 90), (50_000, 3)),
         town(eaves=0, pitch=0, density=4) @ np.array([[1, 0, 1.2], [0, 1, 0], [0, 0, 1]]),
         (scatter() - ORIGIN) * (0.02, 0.02, 1),
         np.vstack([scatter(), ORIGIN + (200_000, 0, 0), ORIGIN + (0, 0, 20_000)]),  # noqa: RUF005 (arrays)
         np.ones((1, 3)),
     ],
-    ids=["houses", "towers", "tenements", "hillside", "mast", "strays", "one point"],
+    ids=["houses", "towers", "tenements", "sparse tenements", "redwoods", "hillside", "mast", "strays", "one point"],
 )
 def test_undeclared_metres_pass(tmp_path, xyz):
-    frame = open_cloud(declared(tmp_path / "a.las", xyz)).frame
-    assert frame.description == "metres (assumed: the file declares nothing)"
+    path = declared(tmp_path / "a.las", xyz)
+    assert len(read(path)) == len(xyz)
+    assert open_cloud(path).frame.description == "metres (assumed: the file declares nothing)"
+
+
+def with_cars(xyz):
+    """Cars in the streets of a `town` of buildings 20 m wide."""
+    parked = (abs(xyz[:, 0] % 50 - 5) < 0.9) & (abs(xyz[:, 1] % 20 - 10) < 2.25)
+    return xyz + np.outer(parked, [0, 0, 1.5])
+
+
+@pytest.mark.parametrize("order", ["random", "ground first", "by x"])
+def test_cars_betray_feet_among_flat_roofs_in_any_point_order(tmp_path, monkeypatch, order):
+    monkeypatch.setattr(points, "CHUNK_POINTS", 20_000)
+    xyz = with_cars(town(eaves=9, pitch=0, density=6, width=20))
+    xyz = xyz if order == "random" else xyz[np.argsort(xyz[:, 2 if order == "ground first" else 0])]
+    assert_refused(declared(tmp_path / "a.las", xyz / FOOT), "houses would be 30 m high and its cars")
+    assert len(read(declared(tmp_path / "b.las", xyz))) == len(xyz)
+
+
+def test_the_sample_stays_small_and_compact(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_POINTS", 5000)
+    gathered = sample.Sample()
+    for chunk in np.random.default_rng(0).uniform(0, 100, (20, 10_000, 3)):
+        gathered.add(chunk)
+    assert 4500 < len(gathered.xyz) <= 5000
+    assert sample.density(gathered.xyz, 5) == pytest.approx(4, rel=0.1)
+
+
+def test_an_output_remembers_units_that_it_cannot_declare(tmp_path):
+    output = segment(declared(tmp_path / "a.las", scatter()), units="feet", z_units="m", crs="EPSG:2992")
+    for path in (output, segment(output)):
+        np.testing.assert_allclose(read(path), scatter() * (FOOT, FOOT, 1))
+        assert open_cloud(path).frame.crs_key == "EPSG:2992"
+    assert open_cloud(output).frame.description.endswith("as when it was labelled")
+    np.testing.assert_allclose(read(output, units="metres"), scatter())
+
+    (reprojected := laspy.read(output)).header.add_crs(pyproj.CRS(UTM))
+    reprojected.write(output)
+    np.testing.assert_allclose(read(output), scatter())
+
+    np.savetxt(tmp_path / "b.csv", scatter(), delimiter=",", header="X (ft),Y (ft),Z (m)")
+    np.testing.assert_allclose(read(segment(tmp_path / "b.csv")), scatter() * (FOOT, FOOT, 1))

@@ -1,6 +1,7 @@
 """Runs over many files: seams, resuming, and workers."""
 
 import os
+import struct
 import subprocess
 import sys
 import time
@@ -10,10 +11,13 @@ from pathlib import Path
 import laspy
 import numpy as np
 import pytest
+from pyproj import CRS, Transformer
 
-from cityseg_cli.clouds.source import open_cloud
+from cityseg_cli.clouds.las import LasCloud
+from cityseg_cli.clouds.source import damaged, open_cloud
 from cityseg_cli.files import atomic
 from cityseg_cli.inference.adjacency import find_lenders, footprint
+from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.inference.workers import open_executor
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
@@ -139,3 +143,54 @@ def test_a_dask_cluster_outlives_a_killed_worker(cityseg, quarters, tmp_path):
                 process.kill()
                 process.wait()
     assert (labels(tmp_path / "here", quarters) == labels(tmp_path / "there", quarters)).mean() > 0.999
+
+
+@pytest.mark.parametrize("suffix", [".las", ".laz"])
+def test_a_header_shortens_the_footprint_pass_only_if_the_points_bear_it_out(write_las, monkeypatch, tmp_path, suffix):
+    xyz = np.random.default_rng(0).uniform(0, [300, 100, 5], (260_000, 3))
+    xyz = xyz[np.argsort(xyz[:, 0])]
+    path = write_las(tmp_path / f"t{suffix}", xyz)
+    with monkeypatch.context() as patched:
+        patched.setattr(LasCloud, "file_chunks", lambda _: pytest.fail("the whole file was read"))
+        assert footprint(open_cloud(path)) == pytest.approx((0, 0, 300, 100), abs=0.1)
+    data = bytearray(path.read_bytes())
+    for east in (0, xyz[50_000, 0], 200_000):
+        struct.pack_into("<d", data, 179, east)
+        path.write_bytes(data)
+        assert footprint(open_cloud(path)) == pytest.approx((0, 0, 300, 100), abs=0.1)
+
+
+def test_a_neighbour_with_a_hidden_fault_fails_alone(cityseg, quarters, monkeypatch, tmp_path):
+    chunks = LasCloud.chunks
+
+    def failing(cloud):
+        if cloud.path.name == "1.laz":
+            raise damaged(cloud.path, "a chunk that no probe reached")
+        return chunks(cloud)
+
+    monkeypatch.setattr(LasCloud, "chunks", failing)
+    result = cityseg("segment", "cut/0.laz", "cut/1.laz", *LABELS, "--crs", "EPSG:2154", "-o", "out", ok=False)
+    assert "1 of 2 files failed" in result.err
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["0.laz"]
+
+
+def test_what_cannot_be_written_is_refused_before_inference(cityseg, write_las, town, monkeypatch, tmp_path):
+    monkeypatch.setattr(Segmenter, "label_voxels", lambda *_: pytest.fail("inference began"))
+    write_las(tmp_path / "waves.las", town.xyz[:4], 9, scanner_channel=[0, 1, 0, 1], wavepacket_index=[1] * 4)
+    assert "several scanner channels" in cityseg("segment", "waves.las", "-o", "a.laz", ok=False).err
+    write_las(tmp_path / "old.las", town.xyz[:4], 3)
+    assert "--las14" in cityseg("segment", "old.las", "-l", "roof=64", ok=False).err
+
+
+def test_other_units_give_the_labels_of_metres(cityseg, town, tmp_path):
+    metres = town.xyz[(town.xyz[:, :2] < 40).all(1)].round(3) + np.array([640_000, 5_400_000, 0])
+
+    def labels_in(crs):
+        xyz = np.column_stack(Transformer.from_crs(CRS(32631).to_3d(), crs, always_xy=True).transform(*metres.T))
+        np.savetxt(tmp_path / "t.xyz", xyz, "%.10f")
+        cityseg("segment", "t.xyz", *LABELS, "--crs", crs, "--overwrite")
+        return laspy.read(tmp_path / "t.cityseg.laz").cityseg_label
+
+    expected, utm = labels_in("EPSG:32631"), "+proj=utm +zone=31 +datum=WGS84"
+    for crs in (f"{utm} +units=us-ft +vunits=us-ft", f"{utm} +units=ft +vunits=m", "EPSG:4979", "EPSG:4978"):
+        assert (labels_in(crs) == expected).mean() > 0.99, crs

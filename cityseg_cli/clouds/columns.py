@@ -72,7 +72,9 @@ def declared_by_names(roles: Roles) -> Declaration:
     return Declaration("column names", kind, across, _split_unit(roles["z"])[1])
 
 
-def to_points(path: Path, table: np.ndarray, roles: Roles) -> Points:
+def to_points(path: Path, table: np.ndarray, roles: Roles, label_field: str | None) -> Points:
+    """A column that is only called "label" may hold anything, so just one that the user names must hold codes."""
+
     def column(role: str, dtype: type[np.generic]) -> np.ndarray | None:
         if role not in roles:
             return None
@@ -85,7 +87,7 @@ def to_points(path: Path, table: np.ndarray, roles: Roles) -> Points:
         intensity=column("intensity", np.float32),
         return_number=column("return_number", np.uint8),
         return_count=column("return_count", np.uint8),
-        codes=as_codes(path, roles["codes"], table[roles["codes"]]) if "codes" in roles else None,
+        codes=as_codes(path, roles["codes"], table[roles["codes"]], bool(label_field)) if "codes" in roles else None,
         withheld=table[roles["withheld"]] > 0 if "withheld" in roles else None,
         labels=column("labels", np.uint16),
         confidence=column("confidence", np.float32),

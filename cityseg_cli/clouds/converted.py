@@ -20,10 +20,11 @@ from cityseg_cli.clouds.las_records import Rows, field_view, standard_view
 from cityseg_cli.clouds.las_upgrade import with_wkt
 from cityseg_cli.clouds.las_writer import check_room, write_las
 from cityseg_cli.clouds.points import Labelling, Points
-from cityseg_cli.clouds.source import Cloud
-from cityseg_cli.clouds.streams import rechunk
+from cityseg_cli.clouds.source import Cloud, ReadOptions
+from cityseg_cli.clouds.streams import read_records, rechunk
 from cityseg_cli.clouds.units import Declaration, Kind
-from cityseg_cli.errors import CitysegError
+from cityseg_cli.errors import CitysegError, explained
+from cityseg_cli.files import ScratchFolder
 
 PLAIN_FORMAT, COLOUR_FORMAT = 6, 7
 STEP, COARSEST_STEP = 0.001, 0.0025  # metres; the second reaches 10,000 km, from a northing to a stray point at zero
@@ -31,6 +32,7 @@ STEPS_IN_INT32 = 4e9
 METRES_PER_DEGREE = 111_320
 # Names that laspy or PDAL would take for a standard field.
 _RESERVED = {plain(name) for number in (3, 10) for name in PointFormat(number).dimension_names} | {"infrared"}
+_TABLE = "table"
 _OURS = (plain(LABEL), plain(CONFIDENCE))
 
 
@@ -66,7 +68,18 @@ class _Plan:
     colour_gain: int  # LAS colours have 16 bits
 
 
+@dataclass(frozen=True)
+class _Parsed:
+    """The whole table on disk. Labelling takes three passes, and parsing is the slow part of each."""
+
+    folder: ScratchFolder
+    dtype: np.dtype
+    count: int
+
+
 class ConvertedCloud(Cloud):
+    _parsed: _Parsed | None = None
+
     @abstractmethod
     def _pieces(self) -> Iterator[np.ndarray]:
         """The points as tables of any length, whose columns are `fields`."""
@@ -87,10 +100,23 @@ class ConvertedCloud(Cloud):
         return columns.declared_by_names(self._roles)
 
     def _points(self) -> Iterator[Points]:
-        return (columns.to_points(self.path, table, self._roles) for table in rechunk(self._pieces()))
+        return (columns.to_points(self.path, table, self._roles, self.options.label_field) for table in self._tables())
+
+    def _tables(self) -> Iterator[np.ndarray]:
+        if self._parsed is None:
+            yield from rechunk(self._pieces())
+            return
+        with (self._parsed.folder.path / _TABLE).open("rb") as file:
+            yield from read_records(self.path, file, self._parsed.dtype, self._parsed.count)
+
+    def _units_to_remember(self) -> ReadOptions:
+        frame = self.frame
+        if frame.declared.wkt or not (frame.declared.horizontal or frame.declared.vertical):
+            return ReadOptions()
+        return ReadOptions(frame.horizontal.name if frame.declared.horizontal else None, frame.vertical.name)
 
     def _write(self, draft: Path, destination: Path, labelling: Labelling, las14: bool) -> None:
-        chunks = map(self._rows, rechunk(self._pieces()))
+        chunks = map(self._rows, self._tables())
         write_las(draft, self.path, self._plan.header, chunks, labelling, destination.suffix.lower() == ".laz")
 
     @cached_property
@@ -120,9 +146,15 @@ class ConvertedCloud(Cloud):
 
     def _measure(self) -> dict[str, _Range]:
         ranges: dict[str, _Range] = {}
-        for table in self._checked(rechunk(self._pieces()), lambda table: columns.coordinates(table, self._roles)):
-            for name in self.fields:
-                ranges[name] = ranges.get(name, _Range(table.dtype[name])).including(table[name])
+        with explained(self.path):
+            folder, tables, count = ScratchFolder(), rechunk(self._pieces()), 0
+            with (folder.path / _TABLE).open("wb") as file:
+                for table in self._checked(tables, lambda table: columns.coordinates(table, self._roles)):
+                    file.write(table.tobytes())
+                    count += len(table)
+                    for name in self.fields:
+                        ranges[name] = ranges.get(name, _Range(table.dtype[name])).including(table[name])
+        self._parsed = _Parsed(folder, table.dtype, count)
         return ranges
 
     def _header(self, point_format: PointFormat, axes: list[_Range], extras: list[ExtraField]) -> las.LasHeader:

@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from pyproj import CRS
 from pyproj.exceptions import CRSError
@@ -14,6 +15,7 @@ from cityseg_cli.errors import CitysegError
 _WKT_UNIT = re.compile(r'(?<![A-Z])(?:LENGTH)?UNIT\s*\[\s*"([^"]*)"\s*,\s*(\d+\.?\d*(?:[eE][-+]?\d+)?)')
 
 
+@lru_cache
 def from_option(text: str) -> Declaration:
     try:
         declared = from_crs(CRS.from_user_input(text), "--crs")
@@ -24,6 +26,7 @@ def from_option(text: str) -> Declaration:
     return declared
 
 
+@lru_cache  # a look-up in PROJ's database can take longer than a small tile
 def from_wkt(wkt: str) -> Declaration:
     try:
         return replace(from_crs(CRS.from_wkt(wkt), "WKT"), wkt=wkt)

@@ -1,13 +1,15 @@
 """The metric frame of a file: Z up, not recentred, and shared with its neighbours."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cityseg_cli.clouds.plausibility import contradiction_of_degrees, contradiction_of_metres
+from cityseg_cli.clouds.plausibility import contradiction_of_degrees, contradiction_of_metres, signs_of_feet
+from cityseg_cli.clouds.points import Points
+from cityseg_cli.clouds.sample import Sample
 from cityseg_cli.clouds.source import ReadOptions
 from cityseg_cli.clouds.units import DEGREES, METRES, Declaration, Kind, Unit, parse_unit
 from cityseg_cli.errors import CitysegError
@@ -37,6 +39,16 @@ class Frame:
         scale = (self.horizontal.size, self.horizontal.size, self.vertical.size)
         scaled = xyz if scale == (1, 1, 1) else xyz * scale
         return _transform(self.steps, scaled) if self.steps else scaled
+
+    def checked(self, path: Path, chunks: Iterable[Points]) -> Iterator[Points]:
+        """Pass a file's chunks on. After the last, refuse it if metres were only assumed, and its town is in feet."""
+        sample = None if self.declared.horizontal else Sample()
+        for points in chunks:
+            if sample:
+                sample.add(self.to_metres(points.xyz))
+            yield points
+        if sample and (doubt := signs_of_feet(sample.xyz)):
+            raise CitysegError(f"{path}: the file declares no units, and {doubt}")
 
 
 def choose_frame(

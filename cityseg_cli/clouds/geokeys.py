@@ -2,7 +2,8 @@
 
 import struct
 from contextlib import suppress
-from functools import cache
+from dataclasses import replace
+from functools import cache, lru_cache
 
 from pyproj import CRS
 from pyproj.crs import CompoundCRS
@@ -22,6 +23,7 @@ DOUBLES_TAG = 34736
 Keys = dict[int, float]
 
 
+@lru_cache
 def from_geokeys(directory: bytes, doubles: bytes) -> Declaration:
     """The unit keys win over the EPSG code: producers in feet often cite the code of the metric twin."""
     keys = _parse(directory, doubles)
@@ -34,7 +36,9 @@ def from_geokeys(directory: bytes, doubles: bytes) -> Declaration:
         return _user_defined(keys, across, from_crs(vertical, SOURCE).vertical if vertical else None)
     if vertical is None or horizontal.is_geocentric:
         return from_crs(horizontal, SOURCE)
-    return from_crs(CompoundCRS(f"{horizontal.name} + {vertical.name}", [horizontal.to_2d(), vertical]), SOURCE)
+    with suppress(CRSError):
+        return from_crs(CompoundCRS(f"{horizontal.name} + {vertical.name}", [horizontal.to_2d(), vertical]), SOURCE)
+    return replace(from_crs(horizontal, SOURCE), vertical=from_crs(vertical, SOURCE).vertical)  # PROJ cannot pair them
 
 
 def _parse(directory: bytes, doubles: bytes) -> Keys:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.clouds.points import NO_CODE, Labelling
-from cityseg_cli.clouds.source import Chunk, damaged
+from cityseg_cli.clouds.source import Chunk, ReadOptions, damaged
 from cityseg_cli.errors import CitysegError
 
 LABEL, CONFIDENCE = "cityseg_label", "cityseg_confidence"
 LEGEND_FORMAT = 1
-UNCLASSIFIED_CODES = (NO_CODE, 0, 1)
+UNIT_OPTIONS = ("units", "z_units", "crs")
+MAX_OPTION = 900  # characters; CloudCompare's PLY reader refuses a comment of over 1,024
+UNCLASSIFIED_CODES = (0, 1)
 LOW_NOISE, OVERLAP, HIGH_NOISE = 7, 12, 18
+_UNREADABLE = (ValueError, KeyError, TypeError, RecursionError)
 
 
 def legend_text(labelling: Labelling) -> str:
     """ASCII JSON with one value a line, so that it also fits the comments of a PLY header."""
-    return json.dumps({"format": LEGEND_FORMAT, "labels": labelling.legend, "codes": labelling.codes}, indent=0)
+    legend = {"format": LEGEND_FORMAT, "labels": labelling.legend, "codes": labelling.codes}
+    given = {name: getattr(labelling.reading, name, None) for name in UNIT_OPTIONS}
+    reading = {name: text for name, text in given.items() if text and len(text) <= MAX_OPTION}
+    return json.dumps(legend | ({"reading": reading} if reading else {}), indent=0)
 
 
 def parse_legend(path: Path, text: bytes) -> tuple[tuple[str, ...], tuple[int | None, ...]]:
@@ -31,8 +38,17 @@ def parse_legend(path: Path, text: bytes) -> tuple[tuple[str, ...], tuple[int | 
         if legend["format"] > LEGEND_FORMAT:
             raise CitysegError(f"{path}: its legend was written by a newer cityseg. Upgrade cityseg-cli to read it.")
         return tuple(map(str, legend["labels"])), tuple(legend["codes"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except _UNREADABLE as error:
         raise damaged(path, "its cityseg legend cannot be read") from error
+
+
+def parse_units(text: bytes) -> ReadOptions | None:
+    """The options for units that the file was labelled with. A spoilt legend must not stop a new labelling."""
+    with suppress(*_UNREADABLE):
+        reading = json.loads(text)["reading"]
+        units, z_units, crs = (str(reading[name]) if name in reading else None for name in UNIT_OPTIONS)
+        return ReadOptions(units, z_units, crs)
+    return None
 
 
 def with_labels(
@@ -58,7 +74,7 @@ def has_codes(labelling: Labelling) -> bool:
 
 
 def class_changes(
-    labelling: Labelling, current: NDArray[np.integer], flagged: NDArray[np.bool_] | bool = False
+    labelling: Labelling, current: NDArray[Any], flagged: NDArray[np.bool_] | bool = False
 ) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
     """The rows whose class changes, and their new codes. `flagged` marks withheld and overlap points."""
     table = np.array([NO_CODE if code is None else code for code in labelling.codes], np.int32)
@@ -66,21 +82,23 @@ def class_changes(
     if labelling.reclassify:
         free = ~np.isin(current, (LOW_NOISE, OVERLAP, HIGH_NOISE))
     else:
-        free = np.isin(current, UNCLASSIFIED_CODES)
+        free = np.isin(current, UNCLASSIFIED_CODES) | ~(current >= 0)  # NaN and negative numbers are no class
     rows = np.flatnonzero(free & (wanted != NO_CODE) & np.logical_not(flagged))
     return rows, wanted[rows]
 
 
-def as_codes(path: Path, name: str, values: NDArray) -> NDArray[np.int32]:
-    """A field as class codes. NaN and negative numbers mean that a point has none."""
+def as_codes(path: Path, name: str, values: NDArray, strict: bool = True) -> NDArray[np.int32]:
+    """A field as class codes. NaN and negative numbers mean none, and so, unless `strict`, does any other non-code."""
+    if values.dtype.kind == "u" and values.itemsize < 4:
+        return values.astype(np.int32)
     codes = np.where(values >= 0, values.astype(np.float64), NO_CODE)
     wrong = (codes != np.floor(codes)) | (codes > np.iinfo(np.int32).max)
-    if wrong.any():
+    if strict and wrong.any():
         raise CitysegError(
             f"{path}: field {name} holds {codes[wrong][0]:g}, which is not a class code. "
             "Name the field of classes with --label-field."
         )
-    return codes.astype(np.int32)
+    return np.where(wrong, NO_CODE, codes).astype(np.int32)
 
 
 def no_such_field(path: Path, name: str, fields: Iterable[str]) -> CitysegError:

@@ -1,29 +1,54 @@
 """LAS 1.0 to 1.5, LAZ and COPC."""
 
 import shutil
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import BinaryIO
 
+import lazrs
 import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.clouds import las_header as las
 from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, as_codes, no_such_field
 from cityseg_cli.clouds.las_extra import extra_fields
-from cityseg_cli.clouds.las_records import Rows, check_length, field_view, read_rows, standard_view
+from cityseg_cli.clouds.las_records import (
+    ALL_LAYERS,
+    Rows,
+    check_length,
+    field_view,
+    probe_rows,
+    read_rows,
+    standard_view,
+)
 from cityseg_cli.clouds.las_upgrade import upgrade_header, upgrade_rows
-from cityseg_cli.clouds.las_writer import check_room, kept_fields, write_las, write_rows
+from cityseg_cli.clouds.las_writer import (
+    LAYERED_WAVEFORM_FORMATS,
+    check_room,
+    compressible,
+    kept_fields,
+    write_las,
+    write_rows,
+)
 from cityseg_cli.clouds.points import Labelling, Points
-from cityseg_cli.clouds.source import Cloud, ReadOptions, no_points, not_labelled
+from cityseg_cli.clouds.source import MAX_COORDINATE, Cloud, ReadOptions, no_points, not_labelled
 from cityseg_cli.clouds.streams import read_records
 from cityseg_cli.clouds.units import Declaration
-from cityseg_cli.errors import CitysegError
+from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.files import atomic
 
 MAX_LEGACY_CODE = 31
 WAVEFORM_SUFFIXES = (".wdp", ".wdz", ".WDP", ".WDZ")
+POINT_LAYERS = (  # what `Points` needs, besides X, Y and the returns
+    lazrs.SELECTIVE_DECOMPRESS_Z
+    | lazrs.SELECTIVE_DECOMPRESS_CLASSIFICATION
+    | lazrs.SELECTIVE_DECOMPRESS_FLAGS
+    | lazrs.SELECTIVE_DECOMPRESS_INTENSITY
+    | lazrs.SELECTIVE_DECOMPRESS_RGB
+)
 
 
 class LasCloud(Cloud):
@@ -34,7 +59,7 @@ class LasCloud(Cloud):
             check_length(path, header)
         if not header.count:
             raise no_points(path)
-        self.count = header.count
+        self.count, self.stated_bounds = header.count, header.fields["bounds"].T[::-1]
         container = "COPC" if header.payloads(las.COPC) else "LAZ" if header.compressed else "LAS"
         self.format = f"{container} 1.{header.minor_version}, point format {header.point_format.id}"
         self._extras: dict[str, tuple[int, np.dtype]] = {}
@@ -58,6 +83,11 @@ class LasCloud(Cloud):
                 f"{self.path}: class code {max(codes)} does not fit point format {self.header.point_format.id}, whose "
                 f"codes end at {MAX_LEGACY_CODE}. Add --las14 to upgrade the output to LAS 1.4, or use a lower code."
             )
+
+    def check_destination(self, destination: Path) -> None:
+        """Refuse, before any work is done, waveforms that `write` could not compress."""
+        if destination.suffix.lower() == ".laz" and self.header.point_format.id in LAYERED_WAVEFORM_FORMATS:
+            deque(compressible(self.path, self.header, read_rows(self.path, self.header)), maxlen=0)
 
     def _legend_text(self) -> bytes:
         return b"".join(self.header.payloads(las.LEGEND))
@@ -85,17 +115,31 @@ class LasCloud(Cloud):
             return np.asarray(standard_view(rows, self.header.point_format)[name])
         return field_view(rows, *self._extras[name])
 
+    def _xyz(self, rows: Rows) -> NDArray[np.float64]:
+        record, xyz = standard_view(rows, self.header.point_format), np.empty((len(rows), 3))
+        scales, offsets = self.header.fields["scales"], self.header.fields["offsets"]
+        with np.errstate(over="ignore"):  # a damaged scale gives infinities, which the caller reports
+            for column, axis in enumerate("XYZ"):
+                np.add(record[axis] * scales[column], offsets[column], out=xyz[:, column])
+        return xyz
+
+    def probes(self) -> Iterator[NDArray[np.float64]]:
+        runs = map(self._xyz, probe_rows(self.path, self.header))
+        with explained(self.path):
+            yield from takewhile(lambda xyz: abs(xyz).max() < MAX_COORDINATE, runs)  # a full read names the fault
+
+    def _glimpse(self) -> NDArray[np.float64]:
+        runs = list(islice(self.probes(), 3))
+        return np.vstack(runs) if runs else super()._glimpse()
+
     def _points(self) -> Iterator[Points]:
         coloured = "red" in self.header.point_format.dimension_names
         labelled = {LABEL, CONFIDENCE} <= self._extras.keys()
-        for rows in read_rows(self.path, self.header):
+        layers = POINT_LAYERS | (lazrs.SELECTIVE_DECOMPRESS_ALL_EXTRA_BYTES if labelled else 0)
+        for rows in read_rows(self.path, self.header, layers if self._class_field == "classification" else ALL_LAYERS):
             record = standard_view(rows, self.header.point_format)
-            xyz = np.stack([record[axis] for axis in "XYZ"], axis=1, dtype=np.float64)
-            with np.errstate(over="ignore"):  # a damaged scale gives infinities, which the caller reports
-                xyz *= self.header.fields["scales"]
-                xyz += self.header.fields["offsets"]
             yield Points(
-                xyz=xyz,
+                xyz=self._xyz(rows),
                 colour=np.column_stack([record["red"], record["green"], record["blue"]]) if coloured else None,
                 intensity=record["intensity"].astype(np.float32),
                 return_number=np.asarray(record["return_number"]),

@@ -5,6 +5,7 @@ laspy's own header is not used, because it drops or rewrites records when it wri
 
 import struct
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,6 +49,7 @@ MAX_RECORDS = 10_000
 MAX_HEADER_BYTES = 64 * 2**20
 COMPRESSED_BIT, FORMAT_BITS = 0x80, 0x3F
 INTERNAL_WAVEFORM_BIT, EXTERNAL_WAVEFORM_BIT, WKT_BIT = 2, 4, 16
+WAVEFORM_ID = struct.pack("<16sH", b"LASF_Spec", 65535)
 FIRST_EXTENDED_FORMAT = 6
 
 RecordKind = tuple[bytes, int]
@@ -130,7 +132,9 @@ def read_header(path: Path) -> LasHeader:
         if points_start > MAX_HEADER_BYTES or max(fields["vlr_count"], fields["evlr_count"]) > MAX_RECORDS:
             raise damaged(path, f"it declares more than {MAX_RECORDS:,} records or {MAX_HEADER_BYTES >> 20} MB of them")
         after_fields = file.read(header_size - file.tell())
-        vlrs = tuple(_read_record(path, file, VLR_HEAD, points_start) for _ in range(fields["vlr_count"]))
+        # Writers that drop a record may forget to lower the count.
+        numbers = takewhile(lambda _: file.tell() + VLR_HEAD.size <= points_start, range(fields["vlr_count"]))
+        vlrs = tuple(_read_record(path, file, VLR_HEAD, points_start) for _ in numbers)
         after_vlrs = file.read(points_start - file.tell())
         header = LasHeader(fields, vlrs, _read_evlrs(path, file, fields, size), after_fields, after_vlrs)
     if fields["point_format"] & FORMAT_BITS > 10 or header.point_size < header.point_format.size:
@@ -149,12 +153,19 @@ def _read_fields(path: Path, file: BinaryIO) -> np.ndarray:
     major, minor = start[24:26]
     if major != 1 or minor not in HEADER_SIZES:
         raise CitysegError(f"{path}: LAS {major}.{minor} is not a known version. Export the file as LAS 1.4.")
-    known = start + file.read(HEADER_SIZES[minor] - len(start))
+    # Some writers give a newer version the header of an older one.
+    stated = int.from_bytes(start[94:96], "little")
+    size = min(HEADER_SIZES[minor], stated) if stated in HEADER_SIZES.values() else HEADER_SIZES[minor]
+    known = start + file.read(size - len(start))
     return np.frombuffer(known.ljust(FIELDS.itemsize, b"\0"), FIELDS).reshape(())
 
 
 def _read_evlrs(path: Path, file: BinaryIO, fields: np.ndarray, size: int) -> tuple[Record, ...]:
-    waveform_start = int(fields["waveform_start"]) if fields["encoding"] & INTERNAL_WAVEFORM_BIT else 0
+    waveform_start = int(fields["waveform_start"])
+    file.seek(min(waveform_start, size))
+    # LAS 1.4 deprecates the bit, so the record's own head counts too.
+    if not fields["encoding"] & INTERNAL_WAVEFORM_BIT and file.read(20)[2:] != WAVEFORM_ID:
+        waveform_start = 0
     records = []
     if fields["evlr_count"]:
         file.seek(min(int(fields["evlr_start"]), size))

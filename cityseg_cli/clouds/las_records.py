@@ -1,5 +1,6 @@
 """The point records of a LAS or LAZ file, read as rows of bytes."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,9 @@ Rows = NDArray[np.uint8]  # (points, bytes per point)
 
 UNCHUNKED_COMPRESSOR = 1  # LASzip 1.x
 MAX_PARALLEL_CHUNK = 5_000_000  # points; the parallel decompressor holds whole LAZ chunks in memory
+ALL_LAYERS = lazrs.SELECTIVE_DECOMPRESS_ALL
+PROBE_POINTS = 50_000  # as in a usual LAZ chunk
+PROBE_PLACES = (0, 1, 1 / 2, 1 / 4, 3 / 4, 1 / 8, 3 / 8, 5 / 8, 7 / 8)  # as shares of the file
 
 
 def field_view(rows: Rows, offset: int, dtype: np.dtype) -> np.ndarray:
@@ -37,7 +41,7 @@ def check_length(path: Path, header: LasHeader) -> None:
     """Refuse a file that cannot hold the points that it declares, without decoding them."""
     if header.compressed:
         with path.open("rb") as file, _decoding(path):
-            _laz_chunk_sizes(path, file, header)
+            _laz_chunks(path, file, header)
         return
     starts = [int(header.fields["evlr_start"])] if header.fields["evlr_count"] else []
     starts += [int(header.fields["waveform_start"]) for record in header.evlrs if record.is_waveform]
@@ -47,28 +51,54 @@ def check_length(path: Path, header: LasHeader) -> None:
         raise wrong_count(path, header.count, held)
 
 
-def read_rows(path: Path, header: LasHeader) -> Iterator[Rows]:
+def read_rows(path: Path, header: LasHeader, layers: int = ALL_LAYERS) -> Iterator[Rows]:
+    """LAZ of formats 6 to 10 keeps its fields in layers. Those not asked for are not decoded, and hold nonsense."""
     with path.open("rb") as file:
         if header.compressed:
-            yield from _decompressed(path, file, header)
+            yield from _decompressed(path, file, header, layers)
         else:
             file.seek(int(header.fields["points_start"]))
             yield from read_records(path, file, np.dtype((np.uint8, header.point_size)), header.count)
 
 
-def _decompressed(path: Path, file: BinaryIO, header: LasHeader) -> Iterator[Rows]:
+def probe_rows(path: Path, header: LasHeader) -> Iterator[Rows]:
+    """The first and last points, then runs from ever more places in between. Only X, Y and Z are sure to be decoded."""
+    start = int(header.fields["points_start"])
+    with path.open("rb") as file, _decoding(path):
+        if header.compressed:
+            table, start = _laz_chunks(path, file, header), start + 8  # past the pointer to the table
+        else:
+            table = [(PROBE_POINTS, PROBE_POINTS * header.point_size)] * math.ceil(header.count / PROBE_POINTS)
+        firsts, offsets = np.cumsum([(0, start), *table], axis=0).T.tolist()
+        counts = np.diff(np.minimum(firsts, header.count)).tolist()
+        usable = [index for index, count in enumerate(counts) if 0 < count <= points.CHUNK_POINTS]
+        for index in dict.fromkeys(usable[round(place * (len(usable) - 1))] for place in PROBE_PLACES if usable):
+            file.seek(offsets[index])
+            if not header.compressed:
+                yield from read_records(path, file, np.dtype((np.uint8, header.point_size)), counts[index])
+                continue
+            rows, data = np.empty((counts[index], header.point_size), np.uint8), file.read(table[index][1])
+            selection = lazrs.DecompressionSelection(lazrs.SELECTIVE_DECOMPRESS_Z)
+            lazrs.decompress_points_with_chunk_table(
+                data, header.payload(LASZIP), rows.reshape(-1), [(len(rows), len(data))], selection
+            )
+            yield rows
+
+
+def _decompressed(path: Path, file: BinaryIO, header: LasHeader, layers: int) -> Iterator[Rows]:
     with _decoding(path):
-        parallel = max(_laz_chunk_sizes(path, file, header)) <= MAX_PARALLEL_CHUNK
+        parallel = max(count for count, _ in _laz_chunks(path, file, header)) <= MAX_PARALLEL_CHUNK
         file.seek(int(header.fields["points_start"]))
-        decoder = (lazrs.ParLasZipDecompressor if parallel else lazrs.LasZipDecompressor)(file, header.payload(LASZIP))
+        kind = lazrs.ParLasZipDecompressor if parallel else lazrs.LasZipDecompressor
+        decoder = kind(file, header.payload(LASZIP), lazrs.DecompressionSelection(layers))
         for start in range(0, header.count, points.CHUNK_POINTS):
             rows = np.empty((min(points.CHUNK_POINTS, header.count - start), header.point_size), np.uint8)
             decoder.decompress_many(rows.reshape(-1))
             yield rows
 
 
-def _laz_chunk_sizes(path: Path, file: BinaryIO, header: LasHeader) -> list[int]:
-    """Points per LAZ chunk. lazrs allocates whatever the chunk table says, and aborts the process if that fails."""
+def _laz_chunks(path: Path, file: BinaryIO, header: LasHeader) -> list[tuple[int, int]]:
+    """Points and bytes of each LAZ chunk. lazrs allocates whatever the table says, and aborts if that fails."""
     laszip = header.payload(LASZIP)
     if int.from_bytes(laszip[:2], "little") == UNCHUNKED_COMPRESSOR:
         raise CitysegError(f"{path}: this LAZ was made by LASzip 1, which is too old. Rewrite it with laszip or PDAL.")
@@ -90,7 +120,7 @@ def _laz_chunk_sizes(path: Path, file: BinaryIO, header: LasHeader) -> list[int]
     fewest = sum(sizes) if vlr.uses_variable_size_chunks() else sum(sizes[:-1])
     if not fewest <= header.count <= sum(sizes) or sum(chunk_bytes for _, chunk_bytes in table) > size:
         raise damaged(path, f"its LAZ chunks do not hold the {header.count:,} points that its header declares")
-    return sizes
+    return list(table)
 
 
 def _unpack_at(file: BinaryIO, position: int, layout: str) -> tuple[int, ...]:

@@ -71,7 +71,7 @@ def write_rows(
         file.write(header.after_vlrs)
         fields["points_start"] = file.tell()
         if compress and header.point_format.id in LAYERED_WAVEFORM_FORMATS:
-            chunks = _one_channel(source, header, chunks)
+            chunks = compressible(source, header, chunks)
         _write_points(file, _tallied(chunks, header, fields), laszip)
         _write_evlrs(file, source, _kept_records(header.evlrs), fields)
         file.seek(0)
@@ -94,7 +94,7 @@ def _our_records(
     return records
 
 
-def _one_channel(source: Path, header: LasHeader, chunks: Iterable[Rows]) -> Iterator[Rows]:
+def compressible(source: Path, header: LasHeader, chunks: Iterable[Rows]) -> Iterator[Rows]:
     """lazrs 0.8 silently garbles the waveform fields of points whose scanner channel changes."""
     channels: set[int] = set()
     has_waveforms = False
@@ -160,6 +160,8 @@ def _write_points(file: BinaryIO, chunks: Iterable[Rows], laszip: lazrs.LazVlr |
             compressor.compress_many(rows.reshape(-1))
         compressor.done()
     except lazrs.LazrsError as error:  # how lazrs reports a full disk
+        file.write(b"\0")  # lazrs has lost the cause, so meet it again
+        file.flush()
         raise OSError(str(error)) from error
     file.seek(0, 2)
 

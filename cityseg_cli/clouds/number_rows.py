@@ -3,12 +3,14 @@
 import csv
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from operator import methodcaller
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -57,13 +59,13 @@ def parse_rows(
 ) -> np.ndarray:
     """A table of float64 columns, without blank lines and comments. Messages call the lines `place` `first`, ..."""
     width = len(dtype.names or ())
-    if not coders:
+    # Swapping the marks would change words, and a comment could pass for a row that starts with one.
+    if not (coders and (dialect.decimal_comma or any(map(is_comment, lines)))):
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # numpy warns if every line is blank
-            regular = map(dialect.with_points, lines) if dialect.decimal_comma else lines
-            values = np.loadtxt(regular, delimiter=dialect.separator, comments=None, quotechar='"', ndmin=2)
+            values = _parse_regular(lines, dialect, coders or {})
             if values.shape[1] == width:
                 return values.view(dtype)[:, 0]
-    # Words, empty cells, comments and mistakes need a look at each line.
+    # Empty cells, comments and mistakes need a look at each line.
     readers = [(coders or {}).get(column, dialect.number) for column in range(width)]
     rows = [
         _parse_row(f"{place} {number:,}", cells, readers, dialect)
@@ -71,6 +73,21 @@ def parse_rows(
         if any(cells := dialect.cells(line)) and not is_comment(line)
     ]
     return np.array(rows, np.float64).reshape(-1, width).view(dtype)[:, 0]
+
+
+def _parse_regular(lines: Iterable[str], dialect: Dialect, coders: Coders) -> np.ndarray:
+    if dialect.separator:
+        lines = map(methodcaller("rstrip", f"{dialect.separator} \r\n"), lines)
+    if dialect.decimal_comma:
+        lines = "\n".join(map(str.rstrip, lines)).translate(_SWAP_MARKS).split("\n")
+    converters: Any = {column: partial(_read_word, coder) for column, coder in coders.items()} or None
+    return np.loadtxt(lines, delimiter=dialect.separator, converters=converters, comments=None, quotechar='"', ndmin=2)
+
+
+def _read_word(coder: CellReader, cell: str) -> float | None:
+    if '"' in cell:  # numpy does not see a quote that follows a blank
+        raise ValueError(cell)
+    return coder(cell.strip())
 
 
 def read_ascii(path: Path, file: BinaryIO, dtype: np.dtype, count: int) -> Iterator[tuple[list[str], np.ndarray]]:

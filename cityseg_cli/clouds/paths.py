@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cityseg_cli.clouds.source import LAS_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, open_cloud, output_suffix
-from cityseg_cli.errors import CitysegError
+from cityseg_cli.errors import CitysegError, explained
 
 OUTPUT_MARK = ".cityseg"
 # Beside other clouds these are read-me files, tile indexes and terrain grids far more often than points.
@@ -51,7 +51,7 @@ def plan_outputs(inputs: Sequence[Path], output: Path | None, output_is_folder: 
 
 def _expand(argument: str | Path) -> list[Path]:
     path = Path(argument).expanduser()
-    try:
+    with explained(path):
         if path.is_dir():
             found = _clouds_among([child for child in path.iterdir() if not _is_output(child)])
             if not found:
@@ -62,8 +62,6 @@ def _expand(argument: str | Path) -> list[Path]:
             return found
         if path.exists():
             return [path]
-    except OSError as error:
-        raise CitysegError(f"{path}: cannot be read ({error.strerror}). Check the name and the permissions.") from error
     matches = [Path(match) for match in glob.glob(_any_case_suffix(path), recursive=True)]  # noqa: PTH207 (absolute)
     if found := _clouds_among([match for match in matches if _is_output(path) or not _is_output(match)]):
         return found

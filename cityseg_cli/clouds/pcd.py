@@ -33,15 +33,19 @@ class PcdCloud(ConvertedCloud):
             self._parse({words[0]: words[1:] for words in lines if words})
         except (KeyError, ValueError, IndexError) as error:
             raise damaged(path, f"its PCD header lacks or misstates {error}") from error
+        self.count = self._count
         self.format = f"PCD, {self._encoding.replace('_', ' ')}"
         self.fields = self._tidied(np.zeros(0, self._dtype)).dtype.names or ()
 
     def _parse(self, header: dict[str, list[str]]) -> None:
-        names = header["FIELDS"]
+        names = header.get("COLUMNS") or header["FIELDS"]  # before version 0.7, much could be left out
         self._encoding = header["DATA"][0]
-        self._count = int(header["POINTS"][0])
+        self._count = (
+            int(header["POINTS"][0]) if "POINTS" in header else int(header["WIDTH"][0]) * int(header["HEIGHT"][0])
+        )
+        kinds, sizes = header.get("TYPE", ["F"] * len(names)), header.get("SIZE", ["4"] * len(names))
         self._repeats = [int(repeat) for repeat in header.get("COUNT", ["1"] * len(names))]
-        types = [kind.lower() + size for kind, size in zip(header["TYPE"], header["SIZE"], strict=True)]
+        types = [kind.lower() + size for kind, size in zip(kinds, sizes, strict=True)]
         if self._encoding not in ENCODINGS or not set(types) <= set(TYPES) or self._count < 0:
             raise ValueError("DATA, TYPE, SIZE or POINTS")
         if min(self._repeats) < 1 or sum(self._repeats) > MAX_COLUMNS:

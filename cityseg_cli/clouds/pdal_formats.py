@@ -1,5 +1,6 @@
 """E57, PTX and whatever else the optional PDAL bindings read."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from cityseg_cli.clouds.columns import table_dtype
 from cityseg_cli.clouds.converted import ConvertedCloud
 from cityseg_cli.clouds.las_header import read_header
-from cityseg_cli.clouds.las_records import field_view, read_rows
+from cityseg_cli.clouds.las_records import check_length, field_view, read_rows
 from cityseg_cli.clouds.source import PDAL_SUFFIXES, SUFFIXES, ReadOptions
 from cityseg_cli.clouds.units import METRES, Declaration
 from cityseg_cli.errors import CitysegError
@@ -59,7 +60,11 @@ class PdalCloud(ConvertedCloud):
                 pipeline |= pdal.Writer.las(str(scratch), minor_version=4, dataformat_id=6, extra_dims=extras)
                 run = pipeline.execute_streaming if pipeline.streamable else pipeline.execute
                 run()
-            header = read_header(scratch)
+            try:
+                header = read_header(scratch)
+                check_length(scratch, header)
+            except CitysegError as error:  # PDAL does not notice that its writes fail
+                raise OSError(errno.ENOSPC, "PDAL could not write its working file") from error
             for rows in read_rows(scratch, header):
                 yield field_view(rows, header.point_format.size, dtype)
 

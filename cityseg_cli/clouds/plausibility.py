@@ -1,18 +1,24 @@
 """Whether a cloud's shape clearly contradicts its units. Each check returns the reason and the remedy, or None."""
 
-from functools import partial
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cityseg_cli.clouds.units import FEET
+
 EARTH_RADII = (6.35e6, 6.39e6)  # metres from the centre to any land surface
 MAX_ALTITUDE = 30_000  # above every summit, even in feet
 MAX_RELIEF = 9_000
-FEWEST_ROOFS = 8
-# In surveys of French, Dutch and US towns, the typical roof rose 1.7 to 4.6 in metres, and 5.6 to 14.8 in feet.
-GIANT_RISE, GIANT_RISE_IF_SPARSE = 7.5, 5.5
-GIANT_LOWEST_ROOF = 10
-SPARSE_CELL = 3
+FEWEST_POINTS = 2_000  # that can show a town
+# Lengths below are in the cloud's own unit.
+FEWEST_CARS, FEWEST_ROOFS = 3, 8
+CAR_LIKE_SHARE = 0.1  # in metric surveys, at most this share of the low buildings had the size of a car in feet
+LEAST_ROOFING = 500
+TERRACE = 3.5  # below this, terraces and rows of cars pass for roofs
+ONE_STOREY = 9  # in feet, hardly a roof is lower
+GIANT_HOUSE = 17  # in metres, only churches and halls have wide, pitched roofs this high
+GIANT_RUN = 11  # from the eaves to the ridge; the typical run in real towns was 5 to 10 m
 
 
 def contradiction_of_degrees(xyz: NDArray[np.float64]) -> str | None:
@@ -37,25 +43,46 @@ def contradiction_of_metres(xyz: NDArray[np.float64]) -> str | None:
         return "its coordinates look geocentric. Say so with --crs EPSG:4978, or give --units metres."
     if height > MAX_RELIEF:
         return f"in metres it would be {height / 1000:,.0f} km high. Give them with --units, such as --units mm."
-    return _giant_houses(xyz)
+    return None
 
 
-def _giant_houses(xyz: NDArray[np.float64]) -> str | None:
-    """Many pitched roofs, none of them low, and most with a rise that only churches and barns have in metres."""
-    from cityseg_cli.clouds.roofs import pitched_roofs
-
-    roofs = pitched_roofs(xyz)
-    if len(roofs.areas) < FEWEST_ROOFS:
+def signs_of_feet(xyz: NDArray[np.float32]) -> str | None:
+    """Whether a `Sample` shows a town in feet. Tall things alone never do: there are towers and redwoods."""
+    if len(xyz) < FEWEST_POINTS or np.ptp(xyz[:, 2]) < ONE_STOREY:
         return None
-    by_area = partial(np.quantile, weights=roofs.areas, method="inverted_cdf")
-    # Feet taken for metres also make a survey look 11 times sparser, so a dense one needs stronger evidence.
-    giant_rise = GIANT_RISE_IF_SPARSE if roofs.cell >= SPARSE_CELL else GIANT_RISE
-    if by_area(roofs.heights, 0.1) < GIANT_LOWEST_ROOF or by_area(roofs.rises, 0.5) < giant_rise:
+    from cityseg_cli.clouds.cars import count_cars
+    from cityseg_cli.clouds.roofs import find_roofs
+
+    roofs = find_roofs(xyz.astype(np.float64))
+
+    def by_area(values: NDArray[np.float64], among: NDArray[np.bool_], share: float = 0.5) -> float:
+        return float(np.quantile(values[among], share, weights=roofs.areas[among], method="inverted_cdf"))
+
+    if roofs.areas[roofs.heights > ONE_STOREY].sum() < LEAST_ROOFING:
+        return None
+    height = by_area(roofs.heights, roofs.heights > TERRACE)
+    if height < ONE_STOREY:
+        return None
+    giant_cars = _beyond_chance(*count_cars(xyz * np.float32(FEET.size)))
+    pitched = roofs.runs > 0
+    giant_houses = (
+        pitched.sum() >= FEWEST_ROOFS
+        and by_area(roofs.heights, pitched, 0.1) > ONE_STOREY
+        and by_area(roofs.heights, pitched) > GIANT_HOUSE
+        and by_area(roofs.runs, pitched) > GIANT_RUN
+    )
+    if not (giant_cars or giant_houses) or _beyond_chance(*count_cars(xyz)) > giant_cars:
         return None
     return (
-        f"in metres its houses would be {by_area(roofs.heights, 0.5):.0f} m high, so they may be feet. "
-        "Say which with --units feet, --units us-feet or --units metres."
+        f"in metres its houses would be {height:.0f} m high{' and its cars 15 m long' if giant_cars else ''}, so they "
+        "may be feet. Say which with --units feet, --units us-feet or --units metres."
     )
+
+
+def _beyond_chance(cars: int, objects: int) -> int:
+    """The number of cars, or 0 if so many could be other things: a car in feet has the size of a bungalow in metres."""
+    expected = CAR_LIKE_SHARE * objects
+    return cars if cars >= FEWEST_CARS and cars > expected + 2.5 * math.sqrt(expected * (1 - CAR_LIKE_SHARE)) else 0
 
 
 def _bulk(xyz: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """PLY in its three encodings. Faces and other elements are copied unread."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -13,7 +13,6 @@ from cityseg_cli.clouds import columns
 from cityseg_cli.clouds.labels import (
     CONFIDENCE,
     LABEL,
-    as_codes,
     class_changes,
     has_codes,
     legend_text,
@@ -21,6 +20,7 @@ from cityseg_cli.clouds.labels import (
 )
 from cityseg_cli.clouds.number_rows import MAX_COLUMNS, read_ascii
 from cityseg_cli.clouds.ply_header import TYPES, Element, least_bytes, read_header, skip_element
+from cityseg_cli.clouds.ply_lists import Cells, read_cells
 from cityseg_cli.clouds.points import Labelling, Points
 from cityseg_cli.clouds.source import Cloud, ReadOptions, damaged, no_points, not_labelled
 from cityseg_cli.clouds.streams import copy_range, read_records, rechunk
@@ -41,11 +41,13 @@ class PlyCloud(Cloud):
         self.count = self._vertices.count
         properties = self._vertices.properties
         types = ["f8" if self._ascii else header.byte_order + item.type for item in properties]
-        self._dtype = columns.table_dtype([item.name for item in properties], types)
+        layout = columns.table_dtype([item.name for item in properties], types)
+        self._properties = dict(zip(layout.names or (), properties, strict=True))
+        self.fields = tuple(name for name, item in self._properties.items() if not item.length_type)
+        self._dtype: np.dtype = np.dtype([(name, layout[name]) for name in self.fields])
+        self._has_lists = len(self.fields) < len(properties)
         self.format = f"PLY, {header.encoding.replace('_', ' ')}"
-        self.fields = self._dtype.names or ()
-        self._properties = dict(zip(self.fields, properties, strict=True))
-        self._kept = [name for name in self.fields if name not in (PLY_LABEL, PLY_CONFIDENCE)]
+        self._kept = [name for name in self._properties if name not in (PLY_LABEL, PLY_CONFIDENCE)]
         self._roles = columns.checked_roles(path, self.fields, options.label_field)
         # Fields called `class` or `label` hold a dataset's own codes, so only this one takes ASPRS codes.
         self._class_field = next((name for name in self.fields if columns.plain(name) == "classification"), None)
@@ -72,11 +74,8 @@ class PlyCloud(Cloud):
         vertices = next((each for each in placed if each.name == "vertex"), placed[0])
         if not vertices.count:
             raise no_points(self.path)
-        if len(vertices.properties) > MAX_COLUMNS or any(item.length_type for item in vertices.properties):
-            raise CitysegError(
-                f"{self.path}: its points have list properties, or more than {MAX_COLUMNS} properties. "
-                "Export it without those."
-            )
+        if len(vertices.properties) > MAX_COLUMNS:
+            raise CitysegError(f"{self.path}: its points have more than {MAX_COLUMNS} properties. Remove some.")
         return vertices
 
     @contextmanager
@@ -90,18 +89,37 @@ class PlyCloud(Cloud):
 
     def _tables(self) -> Iterator[np.ndarray]:
         with self._at_vertices() as file:
-            if self._ascii:
+            if self._has_lists:
+                yield from rechunk(table for _, table in self._cells(file))
+            elif self._ascii:
                 yield from rechunk(table for _, table in read_ascii(self.path, file, self._dtype, self._vertices.count))
             else:
                 yield from read_records(self.path, file, self._dtype, self._vertices.count)
 
+    def _cells(self, file: BinaryIO) -> Iterator[tuple[list[Cells], np.ndarray]]:
+        """Rows that differ in length, as the file spells them, and their values."""
+        if self._has_lists:
+            return read_cells(self.path, file, self._header, self._vertices, self._dtype)
+        batches = read_ascii(self.path, file, self._dtype, self._vertices.count)
+        return (([line.encode("latin-1").split() for line in lines], table) for lines, table in batches)
+
+    def _joined(self, rows: Iterable[Sequence[bytes]]) -> Iterator[bytes]:
+        gap, end = (b" ", self._line_end.encode()) if self._ascii else (b"", b"")
+        return (gap.join(row) + end for row in rows)
+
+    def _spelled(self, values: np.ndarray, type_code: str) -> list[bytes]:
+        if self._ascii:
+            return list(values.astype(bytes).tolist())
+        stored = values.astype(self._header.byte_order + type_code)
+        return list(stored.view(f"V{stored.itemsize}").tolist())
+
     def _points(self) -> Iterator[Points]:
-        return (columns.to_points(self.path, table, self._roles) for table in self._tables())
+        return (columns.to_points(self.path, table, self._roles, self.options.label_field) for table in self._tables())
 
     def _write(self, draft: Path, destination: Path, labelling: Labelling, las14: bool) -> None:
         adds_class = has_codes(labelling) and not self._class_field
         added = [name for name in OUR_TYPES if name != PLY_CLASSIFICATION or adds_class]
-        write_vertices = self._write_ascii if self._ascii else self._write_binary
+        write_vertices = self._write_cells if self._ascii or self._has_lists else self._write_binary
         with self._at_vertices() as file, draft.open("wb") as target:
             target.writelines(self._header_lines(added, labelling))
             copy_range(self.path, range(self._header.size, file.tell()), target)
@@ -113,15 +131,15 @@ class PlyCloud(Cloud):
         return [element for element in self._header.elements if element is not self._vertices]
 
     def labelled_records(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The points as the file has them, with their labels. Those of a text file are objects: its lines, as bytes."""
+        """The points as the file has them, with their labels. Rows that differ in length are objects: their bytes."""
         if PLY_LABEL not in self.fields:
             raise not_labelled(self.path)
-        if not self._ascii:
+        if not (self._ascii or self._has_lists):
             yield from ((table, table[PLY_LABEL]) for table in self._tables())
             return
         with self._at_vertices() as file:
-            for lines, table in read_ascii(self.path, file, self._dtype, self._vertices.count):
-                yield np.array([line.encode("latin-1") for line in lines], object), table[PLY_LABEL]
+            for rows, table in self._cells(file):
+                yield np.array(list(self._joined(rows)), object), table[PLY_LABEL]
 
     def write_records(self, draft: Path, destination: Path, records: BinaryIO, count: int) -> None:
         """Write a copy that has only these of `labelled_records`, and no other elements: they refer to rows."""
@@ -150,9 +168,7 @@ class PlyCloud(Cloud):
                 yield from (f"property {OUR_TYPES[name]} {name}{self._line_end}".encode() for name in added)
 
     def _class_changes(self, table: np.ndarray, part: Labelling) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-        current = np.zeros(len(table), np.int32)
-        if self._class_field and has_codes(part):
-            current = as_codes(self.path, self._class_field, table[self._class_field])
+        current = table[self._class_field] if self._class_field else np.zeros(len(table))
         flags = [table[self._roles[role]] > 0 for role in ("withheld", "overlap") if role in self._roles]
         return class_changes(part, current, np.any(flags, axis=0))
 
@@ -169,16 +185,15 @@ class PlyCloud(Cloud):
                 result[self._class_field or PLY_CLASSIFICATION][changed] = codes
             target.write(result.tobytes())
 
-    def _write_ascii(self, file: BinaryIO, target: BinaryIO, added: list[str], labelling: Labelling) -> None:
-        """The file's own numbers are copied as text, so that none is rounded."""
-        batches = read_ascii(self.path, file, self._dtype, self._vertices.count)
-        for (lines, table), part in with_labels(self.path, batches, labelling, lambda batch: len(batch[0])):
-            cells = dict(zip(self.fields, map(list, zip(*map(str.split, lines), strict=True)), strict=True))
-            cells.setdefault(PLY_CLASSIFICATION, ["0"] * len(lines))
-            cells[PLY_LABEL] = part.labels.astype(str).tolist()
-            cells[PLY_CONFIDENCE] = part.confidence.astype(str).tolist()
-            classes = cells[self._class_field or PLY_CLASSIFICATION]
-            for row, code in zip(*self._class_changes(table, part), strict=True):
-                classes[row] = str(code)
-            rows = zip(*(cells[name] for name in (*self._kept, *added)), strict=True)
-            target.write("".join(" ".join(row) + self._line_end for row in rows).encode("latin-1"))
+    def _write_cells(self, file: BinaryIO, target: BinaryIO, added: list[str], labelling: Labelling) -> None:
+        """The file's own cells are copied as they are, so that no number is rounded."""
+        class_type = self._properties[self._class_field].type if self._class_field else "u1"
+        for (rows, table), part in with_labels(self.path, self._cells(file), labelling, lambda batch: len(batch[0])):
+            cells = dict(zip(self._properties, map(list, zip(*rows, strict=True)), strict=True))
+            cells.setdefault(PLY_CLASSIFICATION, self._spelled(np.zeros(1, np.uint8), class_type) * len(rows))
+            for name, values in ((PLY_LABEL, part.labels), (PLY_CONFIDENCE, part.confidence)):
+                cells[name] = self._spelled(values, TYPES[OUR_TYPES[name]])
+            changed, codes = self._class_changes(table, part)
+            for row, code in zip(changed, self._spelled(codes, class_type), strict=True):
+                cells[self._class_field or PLY_CLASSIFICATION][row] = code
+            target.writelines(self._joined(zip(*(cells[name] for name in (*self._kept, *added)), strict=True)))

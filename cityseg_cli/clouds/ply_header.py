@@ -68,6 +68,8 @@ def read_header(path: Path) -> PlyHeader:
                 elements[-1].properties.append(Property(name, TYPES[item], index, TYPES[length]))
             case ["property", scalar, *words] if elements and words and scalar in TYPES:
                 elements[-1].properties.append(Property(" ".join(words), TYPES[scalar], index))
+            case [first, *_] if not elements and first not in ("format", "element", "property"):
+                pass  # a comment without its keyword, as old versions of Blender wrote
             case words:
                 raise damaged(path, f"line {index + 1} of its header is not PLY ({' '.join(words)[:60]!r})")
     if not encoding:

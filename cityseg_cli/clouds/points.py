@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cityseg_cli.clouds.source import ReadOptions
+
 NO_CODE = -1
 CHUNK_POINTS = 1_000_000  # every format cuts its chunks at multiples of this
 
@@ -33,3 +35,4 @@ class Labelling:
     confidence: NDArray[np.float32]  # (N,) 0 to 1
     codes: tuple[int | None, ...]  # the class code for label 0, 1, 2, ...; None leaves a point's class alone
     reclassify: bool = False  # also change classified points, except noise, withheld and overlap ones
+    reading: ReadOptions | None = None  # `Cloud.write` fills this in, for the legend

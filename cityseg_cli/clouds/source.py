@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from cityseg_cli.clouds.units import Declaration
-from cityseg_cli.errors import CitysegError
+from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.files import atomic
 
 if TYPE_CHECKING:
@@ -21,12 +20,10 @@ if TYPE_CHECKING:
     from cityseg_cli.clouds.frame import Frame
     from cityseg_cli.clouds.points import Labelling, Points
 
-    LabelChunk = tuple[NDArray[np.uint16], NDArray[np.float32]]
-
 Chunk = TypeVar("Chunk")
 
 LAS_SUFFIXES = (".las", ".laz")
-TEXT_SUFFIXES = (".xyz", ".pts", ".csv", ".tsv", ".txt", ".asc")
+TEXT_SUFFIXES = (".xyz", ".xyzn", ".xyzrgb", ".pts", ".csv", ".tsv", ".txt", ".asc")
 PDAL_SUFFIXES = (".e57", ".ptx", ".bpf")
 SUFFIXES = (*LAS_SUFFIXES, ".ply", ".pcd", *TEXT_SUFFIXES, *PDAL_SUFFIXES)
 MAX_COORDINATE = 1e12  # past the size of the Earth in millimetres: only no-data markers are larger
@@ -44,11 +41,12 @@ class ReadOptions:
 
 
 class Cloud(ABC):
-    """A point cloud on disk. It holds no open file and no points, so it is cheap to keep and to pickle."""
+    """A point cloud on disk. It holds no points in memory, so it is cheap to keep."""
 
     format: str  # for people: "LAZ 1.4, point format 6"
     fields: tuple[str, ...]  # as the file names them
     count: int | None = None  # of the points, if the header says
+    stated_bounds: NDArray[np.float64] | None = None  # the header's lowest and highest corner, which may be false
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
@@ -63,12 +61,37 @@ class Cloud(ABC):
         """How the file's numbers become metres."""
         from cityseg_cli.clouds.frame import choose_frame
 
-        return choose_frame(self.path, self.options, self._declaration, lambda: next(self.file_chunks()).xyz)
+        frame = choose_frame(self.path, self._unit_options, self._declaration, self._glimpse)
+        if self._unit_options is self.options:
+            return frame
+        return replace(frame, description=f"{frame.description}, as when it was labelled")
+
+    @cached_property
+    def _unit_options(self) -> ReadOptions:
+        """The user's, or else those that a labelled file was made with, if it still declares nothing itself."""
+        from cityseg_cli.clouds.labels import parse_units
+
+        if self.options.units or self.options.z_units or self.options.crs or not (text := self._legend_text()):
+            return self.options
+        remembered = parse_units(text)
+        return self.options if remembered is None or self._declaration().horizontal else remembered
+
+    def _units_to_remember(self) -> ReadOptions:
+        """What a reader of the output must be told, because the output will not declare it."""
+        return self._unit_options
+
+    def _glimpse(self) -> NDArray[np.float64]:
+        """The coordinates of some points, at little cost."""
+        return next(self.file_chunks()).xyz
+
+    def probes(self) -> Iterator[NDArray[np.float64]]:
+        """The coordinates of a few runs of points from all over the file, if the format can jump to them."""
+        return iter(())
 
     def chunks(self) -> Iterator[Points]:
         """All points in file order, in metres."""
         frame = self.frame
-        for points in self.file_chunks():
+        for points in frame.checked(self.path, self.file_chunks()):
             yield replace(points, xyz=frame.to_metres(points.xyz))
 
     def file_chunks(self) -> Iterator[Points]:
@@ -84,7 +107,7 @@ class Cloud(ABC):
 
     def _checked(self, chunks: Iterable[Chunk], xyz_of: Callable[[Chunk], NDArray[np.float64]]) -> Iterator[Chunk]:
         count = 0
-        with _reading(self.path):
+        with explained(self.path):
             for chunk in chunks:
                 xyz = xyz_of(chunk)
                 usable = abs(xyz) < MAX_COORDINATE
@@ -108,14 +131,10 @@ class Cloud(ABC):
     def write(self, destination: Path, labelling: Labelling, las14: bool = False) -> None:
         """Write a copy with the labels added, whole or not at all. LAS is compressed if the name ends in .laz."""
         self.check_codes([code for code in labelling.codes if code is not None], las14)
-        try:
-            with atomic(destination) as draft:
-                self._write(draft, destination, labelling, las14)
-        except OSError as error:
-            raise CitysegError(
-                f"{destination}: cannot be written ({error.strerror or error}). "
-                "Check the free space and the permissions, or choose another place with -o."
-            ) from error
+        labelling = replace(labelling, reading=self._units_to_remember())
+        remedy = "Check the free space and the permissions, or choose another place with -o."
+        with explained(destination, remedy), atomic(destination) as draft:
+            self._write(draft, destination, labelling, las14)
 
     def legend(self) -> tuple[str, ...] | None:
         """The words for label 1, 2, ..., if cityseg wrote this file."""
@@ -134,10 +153,6 @@ class Cloud(ABC):
         """Harmless faults of the file, given the true corners of its points."""
         return ()
 
-    def label_chunks(self) -> Iterator[LabelChunk]:
-        """The labels and confidences alone."""
-        return ((labels, confidence) for _, labels, confidence in self.labelled_chunks(metres=False))
-
     def _declaration(self) -> Declaration:
         return Declaration()
 
@@ -151,7 +166,7 @@ class Cloud(ABC):
 def open_cloud(path: Path, options: ReadOptions = ReadOptions()) -> Cloud:
     """Read a file's header. The suffix picks the format; PDAL is asked about suffixes that are not ours."""
     suffix = path.suffix.lower()
-    with _reading(path):
+    with explained(path):
         if not path.stat().st_size:
             raise damaged(path, "it is empty")
         if suffix in LAS_SUFFIXES:
@@ -191,13 +206,3 @@ def no_points(path: Path) -> CitysegError:
 
 def not_labelled(path: Path) -> CitysegError:
     return CitysegError(f"{path}: the file has no cityseg labels. Run `cityseg segment` on it and use the output.")
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise CitysegError(
-            f"{path}: cannot be read ({error.strerror or error}). Check the name and the permissions."
-        ) from error

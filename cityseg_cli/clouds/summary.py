@@ -49,7 +49,7 @@ def summarise(path: Path, options: ReadOptions) -> Summary:
 
 def _measure(cloud: Cloud) -> Summary:
     frame, tally, footprint = cloud.frame, _Tally(), _Footprint()
-    for points in cloud.file_chunks():
+    for points in frame.checked(cloud.path, cloud.file_chunks()):
         metres = frame.to_metres(points.xyz)
         tally.add(points, metres)
         footprint.add(metres)

@@ -1,7 +1,8 @@
 """Which files are parts of one survey, and so lend each other context."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +13,33 @@ from cityseg_cli.clouds.source import Cloud
 SQUARE = 32.0  # metres; a square with only a few points holds strays
 FEW = 16
 SLACK = 3.0  # metres of gap or overlap between footprints that still abut
+CLOSE = 0.5  # metres; points this near to all four sides of a header's bounds confirm them
+FEWEST_TO_PROBE = 100_000  # points; a smaller file is as quickly read whole
 
 Footprint = tuple[float, float, float, float]  # metres: west, south, east, north
 
 
 def footprint(cloud: Cloud) -> Footprint:
-    """From the points, without strays, since a header's bounds may be far off."""
+    """From the points, without strays. A header's bounds may be far off, so they only say when to stop looking."""
+    frame = cloud.frame
+    if cloud.stated_bounds is not None and not frame.steps and (cloud.count or 0) > FEWEST_TO_PROBE:
+        stated = cloud.stated_bounds[:, :2].ravel() * frame.horizontal.size
+        # The second probe is the file's end, where points appended under stale bounds would be.
+        for found in islice(_growing(map(frame.to_metres, cloud.probes())), 1, None):
+            if np.allclose(found, stated, rtol=0, atol=CLOSE):
+                return found
+    return deque(_growing(frame.to_metres(points.xyz) for points in cloud.file_chunks()), maxlen=1)[0]
+
+
+def _growing(pieces: Iterable[NDArray[np.float64]]) -> Iterator[Footprint]:
+    """The footprint so far, after each piece."""
     squares = np.empty((0, 6))  # key, count, and the bounds with east and north negated
-    for points in cloud.chunks():
-        x, y = points.xyz[:, 0], points.xyz[:, 1]
+    for xyz in pieces:
+        x, y = xyz[:, 0], xyz[:, 1]
         keys = np.floor(x / SQUARE) * 2**26 + np.floor(y / SQUARE)
         squares = _merged(np.vstack([squares, np.stack([keys, np.ones(len(x)), x, y, -x, -y], 1)]))
-    west, south, east, north = squares[squares[:, 1] >= min(FEW, squares[:, 1].max()), 2:].min(0).tolist()
-    return west, south, -east, -north
+        west, south, east, north = squares[squares[:, 1] >= min(FEW, squares[:, 1].max()), 2:].min(0).tolist()
+        yield west, south, -east, -north
 
 
 def _merged(squares: NDArray[np.float64]) -> NDArray[np.float64]:

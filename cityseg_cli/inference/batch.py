@@ -11,7 +11,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cityseg_cli.clouds.source import ReadOptions, open_cloud
+from cityseg_cli.clouds.las import LasCloud
+from cityseg_cli.clouds.source import LAS_SUFFIXES, ReadOptions, open_cloud
 from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.inference.adjacency import Footprint, find_lenders, footprint
 from cityseg_cli.inference.run import FileSegmenter, Job, Outcome, SegmentOptions
@@ -30,11 +31,33 @@ def _segmenter(options: SegmentOptions, run: bytes) -> FileSegmenter:
 
 def _segment(options: SegmentOptions, run: bytes, job: Job) -> Outcome:
     with _one_at_a_time:
-        return _segmenter(options, run).segment(job)
+        return _run_job(_segmenter(options, run), job)
 
 
-def _footprint(reading: ReadOptions, path: Path) -> Footprint:
-    return footprint(open_cloud(path, reading))
+def _run_job(segmenter: FileSegmenter, job: Job, advance: Callable[[float], None] = lambda _: None) -> Outcome:
+    reading = segmenter.options.reading
+    if job.source.suffix.lower() in LAS_SUFFIXES:
+        LasCloud(job.source, reading).check_destination(job.destination)
+    try:
+        return segmenter.segment(job, advance)
+    except CitysegError:
+        # A footprint seldom reads a whole file, so a neighbour's fault may show only now. Its own job reports it.
+        sound = tuple(path for path in job.lenders if _is_sound(path, reading))
+        if sound == job.lenders:
+            raise
+        return segmenter.segment(replace(job, lenders=sound), advance)
+
+
+def _is_sound(path: Path, reading: ReadOptions) -> bool:
+    with suppress(CitysegError):
+        return all(True for _ in open_cloud(path, reading).chunks())
+    return False
+
+
+def _place(reading: ReadOptions, path: Path) -> tuple[str, Footprint] | None:
+    """The file's CRS and footprint, if it declares the first."""
+    cloud = open_cloud(path, reading)
+    return (cloud.frame.crs_key, footprint(cloud)) if cloud.frame.crs_key else None
 
 
 def _attempt(work: Callable[[Item], Result], path: Path, item: Item) -> Result | CitysegError:
@@ -66,16 +89,14 @@ def _each(
 
 def _lenders(sources: list[Path], reading: ReadOptions, executor: Executor | None) -> dict[Path, tuple[Path, ...]]:
     """A file that cannot be read lends nothing. Its own job reports why."""
-    systems = defaultdict(list)
-    for path in sources if len(sources) > 1 else []:
-        with suppress(CitysegError):
-            systems[open_cloud(path, reading).frame.crs_key].append(path)
-    lenders: dict[Path, tuple[Path, ...]] = {}
-    for system, paths in systems.items():
-        if system is not None and len(paths) > 1:
-            found = dict(_each(executor, partial(_footprint, reading), {path: path.absolute() for path in paths}))
-            lenders |= find_lenders({path: box for path in paths if not isinstance(box := found[path], CitysegError)})
-    return lenders
+    if len(sources) < 2:
+        return {}
+    places = dict(_each(executor, partial(_place, reading), {path: path.absolute() for path in sources}))
+    systems: dict[str, dict[Path, Footprint]] = defaultdict(dict)
+    for path in sources:
+        if isinstance(place := places[path], tuple):
+            systems[place[0]][path] = place[1]
+    return {path: lenders for boxes in systems.values() for path, lenders in find_lenders(boxes).items()}
 
 
 def segment_files(
@@ -91,7 +112,7 @@ def segment_files(
     jobs = {path: Job(path, destination, lenders.get(path, ())) for path, destination in destinations.items()}
 
     def here(job: Job) -> Outcome:
-        return segmenter.segment(job, lambda share: advance(share * job.source.stat().st_size))
+        return _run_job(segmenter, job, lambda share: advance(share * job.source.stat().st_size))
 
     if executor is None:
         yield from _each(None, here, jobs)
