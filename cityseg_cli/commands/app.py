@@ -11,6 +11,7 @@ from cityseg_cli.commands.console import complain, say
 from cityseg_cli.commands.demo import demo
 from cityseg_cli.commands.doctor import doctor
 from cityseg_cli.commands.evaluate import evaluate
+from cityseg_cli.commands.export import export
 from cityseg_cli.commands.info import info
 from cityseg_cli.commands.preprocess import preprocess
 from cityseg_cli.commands.relabel import relabel
@@ -22,7 +23,7 @@ from cityseg_cli.commands.train import train
 from cityseg_cli.errors import CitysegError, explained
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, segment, info, simulate, preprocess, relabel, train):
+for command in (demo, segment, export, info, simulate, preprocess, relabel, train):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command()(report)

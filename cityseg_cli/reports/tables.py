@@ -1,14 +1,19 @@
 """Tables for the terminal."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich import box
 from rich.table import Column, Table
 
-from cityseg_cli.inference.run import Outcome
 from cityseg_cli.vocabulary.labels import Label
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
+
+if TYPE_CHECKING:  # it imports torch
+    from cityseg_cli.inference.run import Outcome
 
 
 def plain_table(words: Sequence[str], numbers: Sequence[str], title: str | None = None) -> Table:

@@ -1,0 +1,67 @@
+"""cityseg export"""
+
+from typing import Annotated
+
+import typer
+
+from cityseg_cli.commands.cloud_options import Crs, Units, ZUnits
+from cityseg_cli.commands.console import err, out, progress, say
+
+
+def export(
+    inputs: Annotated[list[str], typer.Argument(help="Segmented clouds: files, folders or globs.", show_default=False)],
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="Objects (.gpkg, .geojson), a raster (.tif), a cloud (.las, .laz, .ply) or a folder of clouds.",
+            show_default=False,
+        ),
+    ],
+    keep: Annotated[list[str] | None, typer.Option(metavar="WORDS", help='Only these labels: "roof,car".')] = None,
+    drop: Annotated[list[str] | None, typer.Option(metavar="WORDS", help='All but these. "none" is label 0.')] = None,
+    split: Annotated[bool, typer.Option("--split", help="Clouds: a folder for each label.")] = False,
+    terrain: Annotated[bool, typer.Option("--terrain", help="Rasters: the ground's level in place of labels.")] = False,
+    resolution: Annotated[
+        float | None, typer.Option(metavar="METRES", help="Size of a cell.", show_default="from the point spacing")
+    ] = None,
+    min_area: Annotated[
+        float | None, typer.Option(metavar="M2", help="Leave out smaller objects.", show_default="by label")
+    ] = None,
+    wgs84: Annotated[bool, typer.Option("--wgs84", help="Objects in longitude and latitude, for web maps.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier exports.")] = False,
+    units: Units = None,
+    z_units: ZUnits = None,
+    crs: Crs = None,
+) -> None:
+    """Turn segmented clouds into objects, rasters or smaller clouds. The extension picks the product.
+
+    Examples:
+
+    cityseg export tile.cityseg.las -o tile.gpkg
+
+    cityseg export out/ -o terrain.tif --terrain
+
+    cityseg export tile.cityseg.las -o clean.laz --drop "car,tree"
+    """
+    from cityseg_cli.clouds.source import ReadOptions
+    from cityseg_cli.reports.export import run
+    from cityseg_cli.reports.export.request import ExportOptions
+    from cityseg_cli.reports.tables import plain_table
+
+    kept, dropped = (None if words is None else ",".join(words) for words in (keep, drop))
+    reading = ReadOptions(units, z_units, crs)
+    options = ExportOptions(kept, dropped, split, terrain, resolution, min_area, wgs84, overwrite, reading)
+    with progress("Exporting") as advance:
+        exported = run.export(inputs, output, options, advance)
+    for path, content in exported.files.items():
+        say(f"Wrote {path}: {content}")
+    for note in exported.notes:
+        err.print(f"Note: {note}", soft_wrap=True)
+    if exported.objects:
+        table = plain_table(["Label"], ["Objects", "Area, m²"])
+        for label, total in exported.objects.items():
+            table.add_row(label, f"{total.count:,}", f"{total.area:,.1f}")
+        out.print(table)

@@ -1,0 +1,1 @@
+"""Products for a GIS, made from labelled clouds: objects, rasters and subsets."""

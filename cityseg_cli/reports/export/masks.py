@@ -1,0 +1,35 @@
+"""Growing and shrinking boolean rasters by squares. These shifts are many times faster than scipy's general filters."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+
+def dilated(mask: Mask, reach: int) -> Mask:
+    grown = mask.copy()
+    for lines in (grown, grown.T):
+        done = 0
+        while done < reach:
+            step = min(done + 1, reach - done)
+            lines[step:] |= lines[:-step]
+            lines[:-step] |= lines[step:]
+            done += step
+    return grown
+
+
+def closed(mask: Mask, reach: int) -> Mask:
+    """With gaps of up to twice the reach filled."""
+    return ~dilated(~dilated(mask, reach), reach)
+
+
+def opened(mask: Mask, reach: int) -> Mask:
+    """Without what is narrower than twice the reach."""
+    return ~closed(~mask, reach)
+
+
+def smoothed(mask: Mask) -> Mask:
+    """Each cell as most of the nine around it are."""
+    padded = np.pad(mask, 1, "edge").view(np.uint8)
+    rows = padded[:-2] + padded[1:-1] + padded[2:]
+    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] > 4
