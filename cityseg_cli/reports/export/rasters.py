@@ -1,5 +1,6 @@
 """GeoTIFFs of labels and of the terrain, written block by block."""
 
+import errno
 import warnings
 import zlib
 from collections.abc import Callable, Collection, Iterator
@@ -111,4 +112,4 @@ def _fill(
     with suppress(RasterioIOError), rasterio.open(Path(raster.name)) as written:
         if all(zlib.crc32(written.read(1, window=place)) == checksum for place, checksum in checksums.items()):
             return
-    raise OSError("it could not be written whole")
+    raise OSError(errno.ENOSPC, "it could not be written whole")

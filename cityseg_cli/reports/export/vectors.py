@@ -1,5 +1,6 @@
 """Objects as a GeoPackage or GeoJSON, written as they come."""
 
+import errno
 import json
 import math
 import shutil
@@ -72,7 +73,7 @@ def _write_batches(path: Path, features: Iterator[Row], crs: CRS | None) -> None
                     dataset_options={"VERSION": "1.2"},  # older GDAL warns of later ones
                 )
         except (DataSourceError, DataLayerError) as error:  # how pyogrio reports a full disk
-            raise OSError(str(error)) from error
+            raise OSError(errno.ENOSPC, str(error)) from error
 
 
 def write_geojson(draft: Path, features: Iterator[Row], crs: CRS | None) -> None:
