@@ -70,6 +70,6 @@ def train(
             if step.validation is not None:
                 err.print(f"{step.progress:4.0%}  step {step.number:,}  validation mIoU {step.validation:.1f}")
 
-        weights = run.train(stores, output, options, report, err.print)
+        weights = run.train(stores, output, options, report, lambda text: err.print(text, soft_wrap=True))
     if weights:
         say(f"Wrote {weights}")

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from cityseg_cli.training.learner import Learner
 from cityseg_cli.training.team import Team
 from cityseg_cli.training.validation import Validator
 
+NEW_CLASS_SHARE = 10  # of the rate, for new classes' vectors, which have far to go
 PATIENCE = 5  # steps in a row that are not finite, after which training has diverged
 
 
@@ -52,13 +52,16 @@ def _optimisers(learner: Learner, config: Optimiser) -> list[torch.optim.Optimiz
     """Each group's `share` is its part of the learning rate."""
     matrices, texts, others = list[torch.Tensor](), list[torch.Tensor](), list[torch.Tensor]()
     for name, parameter in learner.named_parameters():
+        if parameter is learner.shifts:
+            continue
         if name.startswith("graph.") or name.endswith("temperature"):
             texts.append(parameter)
-        elif parameter.ndim == 2 and not re.search(r"^shifts|\.head\.|encoder\.entries\.0\.", name):
+        elif parameter.ndim == 2 and ".head." not in name and "encoder.entries.0." not in name:
             matrices.append(parameter)
         else:
             others.append(parameter)
     groups: list[dict[str, Any]] = [{"params": others}, {"params": texts, "share": config.text_share}]
+    groups.append({"params": [learner.shifts], "share": NEW_CLASS_SHARE})
     undecayed = torch.optim.AdamW(groups, config.rate, weight_decay=0, fused=True)
     if config.kind == "muon":
         return [undecayed, torch.optim.Muon(matrices, config.rate, config.weight_decay, adjust_lr_fn="match_rms_adamw")]

@@ -10,8 +10,11 @@ from cityseg_cli.errors import CitysegError
 from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.checkpoint import Checkpoint, stage_file
 from cityseg_cli.training.config import TrainingConfig, read_config
+from cityseg_cli.training.matching import kept_classes
 from cityseg_cli.training.withholding import Syllabus
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
+
+NEW_FAVOUR = 20.0  # a new class centres crops this much more often: beside 30 others, about a third of them
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,13 @@ class Plan:
     def of(run: Path, options: TrainOptions) -> Plan:
         start = _start(run, options)
         config = _config(run, options, start)
-        return Plan(start, config, _syllabus(options, config, start))
+        syllabus = _syllabus(options, config, start)
+        if start and config.replay.weight:
+            kept = kept_classes(start.taxonomy, syllabus.taught)
+            new = {node.name: NEW_FAVOUR for index, node in enumerate(syllabus.taught.nodes) if index not in kept}
+            crops = config.crops.model_copy(update={"favoured": new | config.crops.favoured})
+            config = config.model_copy(update={"crops": crops})
+        return Plan(start, config, syllabus)
 
 
 def _start(run: Path, options: TrainOptions) -> Checkpoint | None:
