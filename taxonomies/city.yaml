@@ -50,7 +50,6 @@ classes:
               skylight: {synonyms: [roof window, rooflight]}
               dormer: {synonyms: [dormer window]}
               rooftop equipment: {synonyms: [hvac unit, air conditioner, roof vent]}
-              rooftop parking: {synonyms: [parking deck, parking lot, car park, parking, parking area]}
               carport:
                 synonyms: [canopy roof, awning, covered walkway]
                 children:
@@ -61,6 +60,7 @@ classes:
               window: {synonyms: [glazing]}
               door: {synonyms: [doorway, garage door]}
               balcony: {synonyms: [loggia]}
+          rooftop parking: {synonyms: [parking deck, parking lot, car park, parking, parking area]}
           greenhouse: {synonyms: [glasshouse, polytunnel]}
       ground solar panel: {synonyms: [solar farm, solar panel, photovoltaic panel, pv panel, solar array]}
       bridge: {synonyms: [bridge deck, overpass, viaduct]}

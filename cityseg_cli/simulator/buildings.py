@@ -156,7 +156,7 @@ def _flat_roof(scene: Scene, plot: Plot, eaves: float, roofing: Material, style:
         scene.sheet(deck, eaves, roofing)
     else:
         scene.box(plot.inset(-style.overhang), eaves - 0.25, eaves, _plain(style.walls), roofing)
-    if deck.shortest > 24 and dice.chance(0.09):
+    if deck.shortest > 24 and dice.chance(0.14):
         rooftops.parking_deck(scene, deck, eaves)
     elif roofing.photo < 0:
         rooftops.dress_flat(scene, deck.inset(0.2), eaves, roofing, _plain(style.walls), with_panels)

@@ -22,7 +22,7 @@ def stained(dice: Dice, material: Material, strength: float, stretch: float = 1.
 def jointed(dice: Dice, material: Material, cell: tuple[float, float], tint: float) -> Material:
     """In slabs, sheets or strips with faint joints."""
     width = dice.uniform(0.02, 0.12)
-    line_colour = scale(material.colour, dice.uniform(0.6, 1.2))
+    line_colour = scale(material.colour, dice.uniform(0.65, 1.15))
     return material._replace(cell=cell, cell_tint=tint * dice.random(), line=(width, width), line_colour=line_colour)
 
 
@@ -40,7 +40,8 @@ def grass(dice: Dice, region: Region, wild: bool = False) -> Material:
         patch_cover=dice.uniform(0.05, 0.6),
         patch_size=(size, size * dice.spread(0.6, 1.6)),
         patch_softness=dice.uniform(0.4, 2),
-        roughness=dice.spread(0.015, 0.1) if wild else dice.spread(0.005, 0.03),
+        roughness=dice.spread(0.015, 0.1) if wild else dice.spread(0.007, 0.03),
+        swell=dice.spread(0.02, 0.08) if wild else dice.spread(0.01, 0.045),
         reflectance=dice.uniform(0.45, 0.7),
     )
     if dice.chance(0.15 + 0.6 * region.dryness + 0.1 * wild):
@@ -55,17 +56,20 @@ def grass(dice: Dice, region: Region, wild: bool = False) -> Material:
 
 
 def soil(dice: Dice, region: Region, kind: str = "bare soil") -> Material:
-    palette = {"sand": colours.SANDS, "gravel": colours.CONCRETES, "rock": colours.CONCRETES}.get(kind)
+    palette = {"sand": colours.SANDS, "gravel": colours.GRAVELS, "rock": colours.CONCRETES}.get(kind)
+    if kind == "dirt road" and dice.chance(0.5):
+        palette = colours.GRAVELS
     earth = Material(
         kind,
         draw(dice, palette) if palette else vary(dice, region.soil),
         mottle=dice.uniform(0.04, 0.11) * (2 if kind == "rock" else 1),
         grain=dice.uniform(0.05, 0.1) if kind in ("gravel", "rock") else dice.uniform(0.01, 0.06),
         roughness=0.15 if kind == "rock" else dice.spread(0.008, 0.045),
+        swell=dice.spread(0.005, 0.025) if kind == "dirt road" else dice.spread(0.012, 0.07),
         reflectance=dice.uniform(0.3, 0.5),
     )
     earth = stained(dice, earth, 0.6, dice.pick({1.0: 3, 8.0: 1}))
-    if kind not in ("sand", "dirt road") and dice.chance(0.45):
+    if kind not in ("sand", "dirt road") and dice.chance(0.35):
         return earth._replace(
             patch_kind="grass",
             patch_colour=vary(dice, region.grass),
@@ -82,7 +86,7 @@ def open_ground(dice: Dice, region: Region, wild: bool = True) -> Material:
 def paving(dice: Dice, region: Region, kind: str) -> Material:
     """Asphalt, concrete or pavers. What is driven on is mostly asphalt."""
     driven = kind in ("road", "parking lot", "bridge", "rooftop parking")
-    make = dice.pick({"asphalt": 9 if driven else 0.5, "concrete": 2, "pavers": 0.8})
+    make = dice.pick({"asphalt": 9 if driven else 0.5, "concrete": 2.5, "pavers": 1.2})
     if make == "asphalt":
         colour = vary(dice, region.asphalt) if dice.chance(0.7) else draw(dice, colours.ASPHALTS)
     else:
@@ -106,7 +110,7 @@ def flat_roofing(dice: Dice, region: Region) -> Material:
         "roof", colour, dice.spread(0.015, 0.11), dice.spread(0.008, 0.06), reflectance=dice.spread(0.08, 0.7)
     )
     roof = stained(dice, roof, dice.uniform(0.2, 0.6 + region.wear), dice.spread(0.4, 2.5))
-    if dice.chance(0.35):
+    if dice.chance(0.25):
         # Soot, algae and dried puddles: as dark and as busy as an array, but with no straight edge.
         grime = mix(scale(colour, dice.uniform(0.3, 0.7)), draw(dice, colours.ASPHALTS), dice.uniform(0, 0.6))
         size = dice.spread(0.5, 3)
@@ -144,12 +148,12 @@ def pitched_roofing(dice: Dice, region: Region) -> Material:
         "roof",
         colour,
         dice.spread(0.02, 0.1),
-        dice.spread(0.015, 0.16),
+        dice.spread(0.015, 0.11),
         roughness=dice.spread(0.005, 0.03),
         reflectance=dice.spread(0.12, 0.55),
     )
     roof = stained(dice, roof, 0.2 + 0.7 * region.wear, dice.spread(0.2, 1.5))
-    return jointed(dice, roof, dice.choice([(0.3, 50.0), (50.0, 0.37), (0.5, 0.35)]), 0.05)
+    return jointed(dice, roof, dice.choice([(0.3, 50.0), (50.0, 0.37), (0.5, 0.35)]), 0.04)
 
 
 def facade(dice: Dice, windows: bool = True) -> Material:
@@ -175,23 +179,23 @@ def modules(dice: Dice, kind: str, photos: range) -> Material:
     colour = draw(dice, colours.MODULES)
     short, long = dice.uniform(0.98, 1.15), dice.uniform(1.6, 2.2)
     frame: Colour = scale(colour, 0.6) if dice.chance(0.2) else mix(colour, (205, 208, 215), dice.uniform(0.35, 1))
-    width = dice.uniform(0.03, 0.1)
+    width = dice.uniform(0.03, 0.1) if dice.chance(0.7) else dice.uniform(0.1, 0.2)  # with the gap between modules
     panel = Material(
         kind,
         colour,
         mottle=dice.uniform(0.005, 0.05),
         grain=dice.uniform(0.005, 0.04),
-        patch_colour=mix(colour, (175, 188, 208), 0.4 * dice.random() ** 2),
+        patch_colour=mix(colour, (175, 188, 208), 0.3 * dice.random() ** 3),
         patch_cover=dice.uniform(0, 0.5),
         patch_size=(12, 12),
         patch_softness=2,
         cell=(short, long) if dice.chance(0.65) else (long, short),
         cell_tint=dice.uniform(0, 0.06),
-        line=(width, width * dice.uniform(0.8, 1.8)),
+        line=(width, width * dice.spread(0.5, 1.8)),
         line_colour=frame,
         reflectance=dice.spread(0.03, 0.2),
     )
-    return panel._replace(photo=dice.choice(photos)) if photos and dice.chance(0.25) else panel
+    return panel._replace(photo=dice.choice(photos)) if photos and dice.chance(0.15) else panel
 
 
 def water(dice: Dice, kind: str) -> Material:

@@ -157,6 +157,8 @@ def perimeter(scene: Scene, block: Plot) -> None:
             )
         else:
             yard(scene, cell, 0.4)
+            if cell.shortest > 6 and dice.chance(0.5 * region.pools):
+                sports.pool(scene, scene.somewhere(cell.inset(1), dice.uniform(4, 9), dice.uniform(2.5, 5)))
             barriers.enclose(scene, cell.edges()[:2])
             plants.plant(scene, cell, 110, 220, 19)
 

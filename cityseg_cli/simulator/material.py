@@ -35,7 +35,8 @@ class Material(NamedTuple):
     line_kind: str = ""
     line_colour: Colour = (0, 0, 0)
     line: tuple[float, float] = (0.0, 0.0)  # widths in metres
-    roughness: float = 0.0  # metres of relief
+    roughness: float = 0.0  # metres of relief over decimetres
+    swell: float = 0.0  # the same over metres: ground that was never laid is not a plane
     lift: float = 0.0  # metres above the terrain, for ground
     reflectance: float = 0.35  # in the near infrared
     opacity: float = 1.0  # share of rays that a face stops; for foliage, hits per metre

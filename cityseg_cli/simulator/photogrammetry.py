@@ -16,11 +16,12 @@ from cityseg_cli.simulator.scene import World
 from cityseg_cli.simulator.surface import Surface, blotches, describe
 
 _THIN = ("wire", "pole", "street light", "traffic light", "sign", "fence", "pylon", "crane", "bike", "guardrail")
+_GLOSSY = ("rooftop solar panel", "carport solar panel", "ground solar panel", "skylight", "greenhouse")
 _ON_BUILDINGS = ("roof", "rooftop solar panel", "rooftop parking", "skylight", "balcony")
 
 
 def draw_density(dice: Dice) -> float:
-    return dice.spread(*dice.pick({(25, 60): 8.5, (8, 25): 1.2, (1.5, 8): 0.3}))
+    return dice.spread(*dice.pick({(25, 70): 8.5, (8, 25): 1.2, (1.5, 8): 0.3}))
 
 
 def reconstruct(world: World, dice: Dice, density: float) -> Points:
@@ -46,18 +47,18 @@ def reconstruct(world: World, dice: Dice, density: float) -> Points:
 
     water, pool = is_any(surface.codes, OPEN_WATER), is_any(surface.codes, ["swimming pool"])
     steepness = 1 - abs(surface.normal[:, 2])
+    glossy = is_any(surface.codes, _GLOSSY) * (dice.pick({0.0: 1, 1.0: 1}) * dice.spread(0.01, 0.06))
     wobble = (
-        dice.spread(0.006, 0.06) * (1 + 2 * steepness) + dice.spread(0.02, 0.5) * water + dice.spread(0.02, 0.2) * pool
+        dice.spread(0.004, 0.045) * (1 + 2 * steepness) + dice.spread(0.02, 0.5) * water + dice.spread(0.02, 0.2) * pool
     )
-    error = wobble * blotches(xyz, 2.5, rng) + (dice.spread(0.003, 0.025) + 0.2 * wobble) * rng.standard_normal(
-        len(xyz), np.float32
-    )
+    scatter = dice.spread(0.003, 0.025) + 0.2 * wobble + glossy
+    error = wobble * blotches(xyz, 2.5, rng) + scatter * rng.standard_normal(len(xyz), np.float32)
     xyz += surface.normal * error[:, None]
-    if dice.chance(0.25):
+    if dice.chance(0.2):
         # Depth maps that were fused without agreeing leave a thick surface, in layers.
         layer = rng.integers(-1, 2, len(xyz)) * blotches(xyz, 6, rng) + 0.5 * rng.standard_normal(len(xyz))
-        xyz[:, 2] += dice.spread(0.03, 0.35) * layer
-    if dice.chance(0.45):
+        xyz[:, 2] += dice.spread(0.03, 0.45) * layer
+    if dice.chance(0.6):
         # Waves and reflections are matched at the wrong depth, mostly below the surface.
         depth = np.maximum(blotches(xyz[water], 25, rng) + 0.7, 0) * rng.exponential(1, water.sum())
         xyz[water, 2] -= dice.spread(0.5, 6) * depth
@@ -72,6 +73,10 @@ def reconstruct(world: World, dice: Dice, density: float) -> Points:
         + dice.uniform(0, 1.5) * pool
         + dice.pick({0: 4, 1.5: 3, 3.2: 2}) * (steepness > 0.75)
     )
+    if dice.chance(0.5):  # over deep water the points thin out and darken
+        depth = np.maximum(blotches(xyz[water], 30, rng) + 1, 0)
+        doubt[water] = np.where(rng.random(len(depth)) < np.exp(-depth * dice.uniform(0.5, 2.5)), 0, np.inf)
+        colour[water] *= np.exp(-0.4 * depth)[:, None]
     keep = np.flatnonzero(doubt < dice.uniform(2.3, 4.5))
     return Points(xyz[keep].astype(np.float64), develop(colour[keep], xyz[keep], dice), codes=surface.codes[keep])
 
@@ -79,7 +84,7 @@ def reconstruct(world: World, dice: Dice, density: float) -> Points:
 def _speckled(colour: Floats, surface: Surface, materials: int, dice: Dice) -> Floats:
     """Detail below the point spacing, stronger on some materials: leaves and their gaps, grit, joints, cell edges."""
     rng = dice.arrays()
-    strength = dice.spread(0.02, 0.07) * rng.lognormal(0, 0.7, materials)[surface.material]
+    strength = dice.spread(0.012, 0.06) * rng.lognormal(0, 0.6, materials)[surface.material]
     strength = np.minimum(strength + dice.uniform(0.05, 0.25) * is_any(surface.codes, FOLIAGE), 0.3)
     gain = np.exp(strength * rng.standard_t(5, len(colour)).clip(-3, 3))
     return (colour * gain[:, None] + rng.normal(0, dice.uniform(0, 3), colour.shape)).astype(np.float32)

@@ -31,6 +31,7 @@ PLANS = {
         (3.5, 12),
         {homes.perimeter: 10, sites.plaza: 1, sites.park: 0.6, sites.parking: 0.6, sites.institution: 0.8},
         hills=0.15,
+        coast=0.08,
     ),
     Place.TERRACES: Plan(
         7,
@@ -183,7 +184,7 @@ def build_world(dice: Dice, size: float, place: Place, photos: Photos) -> World:
 
     streets.pave(scene, roads)
     if corridor == "coast":
-        _coast(scene, banks[1], quay=plan is PLANS[Place.HARBOUR] or dice.chance(0.4))
+        _coast(scene, banks[1], quay=plan is PLANS[Place.HARBOUR] or dice.chance(0.25))
     elif corridor == "river":
         _river(scene, strip, walled=plan.urban and dice.chance(0.6))
     elif corridor == "railway":
@@ -217,12 +218,16 @@ def _river(scene: Scene, strip: Plot, walled: bool) -> None:
 
 def _coast(scene: Scene, seaward: Plot, quay: bool) -> None:
     dice, terrain = scene.dice, scene.terrain
-    shore = seaward.band(0, dice.uniform(5, 10) if quay else dice.uniform(14, 35))
+    shore = seaward.band(0, dice.uniform(5, 10) if quay else dice.uniform(14, 45))
     sea = seaward.band(shore.depth, seaward.depth)
     terrain.paint(
         shore, finishes.paving(dice, scene.region, "paved yard") if quay else finishes.soil(dice, scene.region, "sand")
     )
     z = terrain.flood(sea, finishes.water(dice, "sea"), sea.corners(), 8 if quay else 0.13, 1.2 if quay else 0.4)
+    if not quay and dice.chance(0.5):
+        promenade = shore.band(0, dice.uniform(3, 7))
+        terrain.paint(promenade, finishes.paving(dice, scene.region, "sidewalk"))
+        barriers.wall(scene, promenade.edges()[2:3], dice.uniform(0.1, 0.6))
     if quay:
         barriers.wall(scene, sea.edges()[:1], 0.05)
         works.marina(scene, sea, z)

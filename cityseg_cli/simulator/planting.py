@@ -65,7 +65,7 @@ def _design(roofs: NDArray[np.float32], dice: Dice) -> _Array | None:
     panel = finishes.modules(dice, "rooftop solar panel", range(0))
     row = panel.cell[1] * dice.randint(1, 3)
     tilt = dice.uniform(0.1, 0.45) if level and dice.chance(0.7) else 0.0
-    gap = 0.25 + row * tilt * dice.uniform(0.6, 2) if tilt else dice.pick({0.0: 2, 0.5: 1})
+    gap = 0.35 + row * tilt * dice.uniform(0.6, 2) if tilt else dice.pick({0.0: 2, 0.5: 1})
     half = panel.cell[0] * round(dice.spread(3, 16)) / 2, (row + gap) * dice.randint(1, 4) / 2
     axes = np.stack([along, np.cross(normal, along), normal], 1).astype(np.float32)
     skin, lift = 0.25 + 2.5 * abs(spreads[0]) ** 0.5, dice.uniform(0.05, 0.25)

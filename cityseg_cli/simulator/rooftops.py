@@ -24,6 +24,8 @@ def dress_slopes(scene: Scene, slopes: list[Slope], roofing: Material, walls: Ma
             continue
         if with_panels and slope.gradient < 1.3 and (all_sides or abs(plot.angle - side) < 0.1):
             taken.append(solar.flush_array(scene, slope, panel, fill))
+        elif plot.depth > 5 and dice.chance(0.12):
+            _inlay(scene, slope)
         for bay in plot.columns(dice.uniform(3, 5) if plot.depth < 8 else dice.uniform(5, 10)):
             if dice.chance(0.3) or any(area.overlaps(bay.inset(1)) for area in taken):
                 continue
@@ -82,6 +84,8 @@ def dress_flat(scene: Scene, deck: Plot, z: float, roofing: Material, walls: Mat
             taken.append(hut)
     if with_panels:
         taken += _arrays(scene, deck, z)
+    elif 6 < deck.shortest < 25 and dice.chance(0.12 * scene.region.pools):
+        taken.append(_terrace_pool(scene, deck, z))
     glazing = _glazing(scene)
     if dice.chance(0.25):
         size, spacing = (dice.uniform(0.9, 2.6), dice.uniform(0.9, 1.6)), dice.uniform(4.5, 11)
@@ -114,9 +118,20 @@ def _repairs(scene: Scene, deck: Plot, z: float, roofing: Material) -> None:
     for i in range(dice.pick({0: 4, 2: 3, 6: 2})):
         patch = scene.somewhere(deck, dice.spread(0.6, deck.width), dice.spread(0.6, deck.depth * 0.6))
         scene.sheet(patch, z + 0.01 + 0.003 * i, other)
+    if dice.chance(0.2):
+        _inlay(scene, Slope(deck, z + 0.03, 0))
     if dice.chance(0.25):
         for bay in deck.turned(dice.randrange(2)).columns(dice.spread(5, 25))[1:]:
             scene.box(bay.slice(0, 0.3), z, z + dice.spread(0.1, 0.6), dice.choice([roofing, other]))
+
+
+def _inlay(scene: Scene, slope: Slope) -> None:
+    """A plain rectangle in a tone of its own, often black: bitumen, a tarpaulin or a vent. It has no modules."""
+    dice, plot = scene.dice, slope.plot
+    colour = vary(dice, colours.DARK, 0.25) if dice.chance(0.65) else draw(dice, colours.METALS)
+    part = scene.somewhere(plot, plot.width * dice.uniform(0.3, 0.9), plot.depth * dice.uniform(0.2, 0.7))
+    sheet = Material("roof", colour, dice.spread(0.01, 0.08), dice.spread(0.005, 0.05), reflectance=0.15)
+    slope.lay(scene, part, dice.spread(0.01, 0.05), sheet)
 
 
 def _arrays(scene: Scene, deck: Plot, z: float) -> list[Plot]:
@@ -140,13 +155,25 @@ def _arrays(scene: Scene, deck: Plot, z: float) -> list[Plot]:
     return areas
 
 
+def _terrace_pool(scene: Scene, deck: Plot, z: float) -> Plot:
+    dice = scene.dice
+    basin = scene.somewhere(deck.lengthwise().inset(0.8), dice.uniform(4, 12), dice.uniform(2.5, 5))
+    top, water = z + dice.uniform(0.1, 1.1), finishes.water(dice, "swimming pool")
+    scene.box(basin.inset(-0.4), z, top, Material("roof", draw(dice, colours.CONCRETES)))
+    scene.sheet(basin, top + 0.01, water._replace(lift=-0.1))
+    return basin
+
+
 def parking_deck(scene: Scene, deck: Plot, z: float) -> None:
-    surface = finishes.paving(scene.dice, scene.region, "rooftop parking")
+    dice = scene.dice
+    surface = finishes.paving(dice, scene.region, "rooftop parking")
     scene.sheet(deck, z + 0.03, surface)
-    bays = surface._replace(cell=(2.5, 50), line=(0.13, 0), line_colour=colours.WHITE)
+    paint = mix(dice.pick({colours.WHITE: 2, colours.YELLOW: 1}), surface.colour, 0.7 * dice.random())
+    bays = surface._replace(cell=(2.5, 50), line=(0.13, 0), line_colour=paint)
     for strip in deck.rows(16.5):
+        occupancy = scene.region.traffic * dice.uniform(0.2, 1.3)
         for row in (strip.band(0, 5), strip.band(strip.depth - 5, strip.depth)):
             scene.sheet(row, z + 0.04, bays)
             for bay in row.columns(2.5):
-                if scene.dice.chance(scene.region.traffic):
+                if dice.chance(occupancy):
                     vehicles.car(scene, bay.turned(), z)

@@ -33,7 +33,7 @@ def shoreline(scene: Scene, plot: Plot) -> list[XY]:
 def _paths(scene: Scene, plot: Plot, count: int, kind: str = "sidewalk") -> None:
     dice = scene.dice
     surface = (finishes.soil if kind == "dirt road" else finishes.paving)(dice, scene.region, kind)
-    width = dice.uniform(1.3, 3.2) if kind == "sidewalk" else dice.uniform(3.2, 6.5)
+    width = dice.uniform(1.2, 2.8) if kind == "sidewalk" else dice.uniform(2.8, 6.5)
     for _ in range(count):
         frame, phase, waves = plot.turned(dice.randrange(2)), dice.angle(), dice.uniform(1, 6)
         path = [
@@ -54,6 +54,7 @@ def park(scene: Scene, block: Plot) -> None:
     scene.terrain.paint(block, finishes.grass(dice, scene.region))
     scene.terrain.roughen(block, 14, dice.uniform(0, 0.5))
     _paths(scene, block, dice.randint(1, 3))
+    _paths(scene, block, dice.count(0.4), dice.choice(["dirt road", "road"]))
     if block.shortest > 35 and dice.chance(0.3):
         pond = scene.somewhere(block.inset(6), dice.uniform(18, 60), dice.uniform(15, 45))
         scene.terrain.flood(pond, finishes.water(dice, "lake"), shoreline(scene, pond), 0.6, 0.4)
@@ -120,7 +121,7 @@ def _grounds(scene: Scene, plot: Plot) -> None:
     elif use == "pool":
         sports.pool(scene, scene.somewhere(plot.lengthwise().inset(3.5), dice.uniform(12, 32), dice.uniform(6, 15)))
     else:
-        _paths(scene, plot, 1)
+        _paths(scene, plot, 1, dice.pick({"sidewalk": 3, "road": 1}))
 
 
 def _complex(scene: Scene, block: Plot, size: float, heights: tuple[float, float], flat_share: float) -> None:
@@ -218,6 +219,8 @@ def terminal(scene: Scene, block: Plot) -> None:
 
 def farmstead(scene: Scene, block: Plot) -> None:
     dice, region = scene.dice, scene.region
+    scene.terrain.paint(block, finishes.open_ground(dice, region, dice.chance(0.5)))
+    _paths(scene, block, dice.randint(1, 2), dice.pick({"dirt road": 2, "road": 1}))
     plants.field(scene, block.band(block.depth * 0.6, block.depth))
     stead = scene.somewhere(block.band(0, block.depth * 0.6), 75, 50)
     scene.terrain.level(stead, 5)

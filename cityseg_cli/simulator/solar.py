@@ -42,7 +42,7 @@ def flush_array(scene: Scene, slope: Slope, panel: Material, fill: float) -> Plo
     columns, rows = max(2, round(most_columns * share)), max(1, round(most_rows * fill / share))
     area, lift = scene.somewhere(room, columns * width, rows * depth), dice.uniform(0.06, 0.22)
     block_columns, block_rows = dice.randint(6, 30), dice.pick({1: 1, 2: 3, 3: 2, 4: 2, 6: 1, 10: 1})
-    aisle, gap, ragged = dice.uniform(0.4, 1.5), dice.spread(0.05, 1.3), dice.chance(0.35)
+    aisle, gap, ragged = dice.uniform(0.4, 1.5), dice.pick({0.0: 1, 1.0: 2}) * dice.spread(0.4, 1.3), dice.chance(0.35)
     v = 0.0
     while (count := min(block_rows, int((area.depth - v) / depth + 1e-6))) > 0:
         band, u = area.band(v, v + count * depth), width * dice.randint(0, columns // 3 if ragged else 0)
@@ -58,11 +58,11 @@ def racks(scene: Scene, plot: Plot, panel: Material, z: float | None = None) -> 
     """Tilted rows on a flat roof at `z`, or on the ground."""
     dice = scene.dice
     length = panel.cell[1] * (dice.randint(2, 3) if z is None else dice.pick({1: 5, 2: 3, 3: 1, 4: 0.5}))
-    tilt, paired = math.radians(dice.uniform(5, 32 if length < 5 else 18)), z is not None and dice.chance(0.15)
+    tilt, paired = math.radians(dice.spread(5, 32 if length < 5 else 18)), z is not None and dice.chance(0.15)
     depth, rise = length * math.cos(tilt), length * math.sin(tilt)
-    pitch = (2 * depth + 0.5) if paired else depth + 0.25 + rise * dice.uniform(0.6, 2.6)
+    pitch = (2 * depth + 0.5) if paired else depth + 0.35 + rise * dice.uniform(0.6, 2.6)
     lift = dice.uniform(0.5, 1) if z is None else dice.pick({0.15: 6, 0.5: 2, 2.2: 0.7})
-    table, aisle = panel.cell[0] * dice.randint(4, 26), dice.spread(0.2, 1.5)
+    table, aisle = panel.cell[0] * round(dice.spread(2, 26)), dice.spread(0.35, 1.5)
     for row in range(int((plot.depth + pitch - depth * (1 + paired)) / pitch)):
         for piece in scene.visible(plot.band(row * pitch, row * pitch + depth).columns(table)):
             if plot.area > 80 and dice.chance(0.07):

@@ -12,9 +12,9 @@ from cityseg_cli.simulator.scene import Scene
 def _surface(scene: Scene, colour: Colour) -> Material:
     dice = scene.dice
     surface = Material(
-        "sports field", colour, dice.spread(0.01, 0.06), dice.spread(0.005, 0.03), reflectance=dice.uniform(0.15, 0.6)
+        "sports field", colour, dice.spread(0.01, 0.06), dice.spread(0.005, 0.04), reflectance=dice.uniform(0.15, 0.6)
     )
-    return finishes.stained(dice, surface, 0.25)
+    return finishes.stained(dice, surface, dice.uniform(0.15, 0.5))
 
 
 def _outline(scene: Scene, path: list[XY], width: float = 0.1, colour: Colour = colours.WHITE) -> None:
@@ -36,14 +36,15 @@ def _turf(scene: Scene) -> Material:
     return turf
 
 
-def pitch(scene: Scene, plot: Plot) -> None:
+def pitch(scene: Scene, plot: Plot, turf: Material | None = None) -> None:
     dice, plot = scene.dice, plot.lengthwise()
-    scene.terrain.paint(plot, _turf(scene) if dice.chance(0.93) else _surface(scene, scene.region.soil))
-    play, width = plot.inset(dice.uniform(1, 3.5)), dice.pick({0.1: 2, 0.2: 2})
+    scene.terrain.paint(plot, turf or (_turf(scene) if dice.chance(0.93) else _surface(scene, scene.region.soil)))
+    play, width = plot.inset(dice.spread(1, max(3.5, plot.depth * 0.15))), dice.pick({0.1: 2, 0.2: 2})
     paint = colours.mix(colours.WHITE, scene.region.grass, 0.6 * dice.random() ** 2)
-    if dice.chance(0.28):
+    if dice.chance(0.35):
+        _outline(scene, play.inset(-0.8).corners(), dice.uniform(0.2, 1.8), paint)
         zone, strips = (
-            _surface(scene, draw(dice, dice.choice([colours.COURTS, colours.BRIGHTS, colours.TURFS]))),
+            _surface(scene, draw(dice, dice.choice([colours.COURTS, colours.BRIGHTS, colours.PAINTS]))),
             play.columns(play.width / 12),
         )
         for part in (strips[0], strips[-1], play.part(0, 0, 9, 7)):
@@ -115,10 +116,10 @@ def athletics(scene: Scene, plot: Plot) -> None:
         _outline(
             scene, _oval_track(plot.inset(0.2 + lane * 1.22)), colour=colours.mix(rubber.colour, colours.WHITE, 0.55)
         )
-    infield = plot.inset(0.5 + lanes * 1.22)
-    if dice.chance(0.6):
-        scene.terrain.paint(infield, _turf(scene), _oval_track(infield))
-    pitch(scene, infield.inset(infield.depth * 0.3, infield.depth * 0.05))
+    infield, turf = plot.inset(0.5 + lanes * 1.22), _turf(scene)
+    if dice.chance(0.7):
+        scene.terrain.paint(infield, turf, _oval_track(infield))
+    pitch(scene, infield.inset(infield.depth * 0.3, infield.depth * 0.05), turf)
 
 
 def diamond(scene: Scene, plot: Plot) -> None:
@@ -169,7 +170,7 @@ def ground(scene: Scene, plot: Plot) -> None:
         plot = plot.band(0, plot.depth - depth - 1)
     large = plot.depth > 42
     sport = dice.pick(
-        {pitch: 4 * (plot.depth > 17), courts: 1 if large else 5, athletics: 2.5 * large, diamond: 1.2 * large}
+        {pitch: 4 * (plot.depth > 17), courts: 1 if large else 5, athletics: 3.5 * large, diamond: 1.2 * large}
     )
     sport(scene, scene.somewhere(plot, 72, 38) if sport is courts else plot)
     if dice.chance(0.5):

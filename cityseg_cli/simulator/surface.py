@@ -183,7 +183,7 @@ def _texture(
             colour = m["colour"][c] + (m["patch_colour"][c] - m["colour"][c]) * patch
             albedo[i, c] = (colour + (m["line_colour"][c] - colour) * line) * max(gain + warmth * (1 - c), 0.2)
             relief[i, c] = normal[i, c] * m["roughness"] * fine
-        relief[i, 2] += m["lift"]
+        relief[i, 2] += m["lift"] + m["swell"] * _sample(fractal, s * 11.0 + 90, t * 11.0)
 
         if m["photo"] >= 0:
             texel = photos[m["photo"], _mirrored(v), _mirrored(u)]

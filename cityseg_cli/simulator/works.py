@@ -16,7 +16,7 @@ def parking_lot(scene: Scene, plot: Plot) -> None:
     surface = finishes.paving(dice, region, "parking lot")
     terrain.paint(plot, surface)
     paint = colours.mix(dice.pick({colours.WHITE: 4, colours.YELLOW: 1}), surface.colour, 0.65 * dice.random() ** 2)
-    occupancy, bay_width, slant = 0.9 * dice.random() ** 1.3, dice.uniform(2.4, 2.85), dice.pick({0.0: 4, 0.5: 1})
+    occupancy, bay_width, slant = 0.95 * dice.random() ** 0.9, dice.uniform(2.4, 2.85), dice.pick({0.0: 4, 0.5: 1})
     stroke = dice.pick({0.1: 1, 0.2: 1})
     line, marked, islands = Material("parking lot", paint, reflectance=0.6), dice.chance(0.9), dice.chance(0.45)
     stalls = finishes.paving(dice, region, "parking lot") if dice.chance(0.15) else None
@@ -25,7 +25,7 @@ def parking_lot(scene: Scene, plot: Plot) -> None:
         dice.chance(0.3 + region.solar),
         finishes.open_ground(dice, region, False),
     )
-    for strip in scene.visible(plot.inset(5 if plot.width > 35 else 0.3, 0.2).rows(17)):
+    for strip in scene.visible(plot.inset(dice.uniform(4, 7) if plot.width > 35 else 0.3, 0.2).rows(17)):
         rows = [strip.band(0, min(5, strip.depth))] + [strip.turned(2).band(0, 5)] * (strip.depth > 14)
         for row in rows:
             if stalls:
