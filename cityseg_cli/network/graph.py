@@ -24,8 +24,8 @@ class _Exchange(nn.Module):
         self.from_parent = SAGEConv(inputs, HIDDEN)
         self.from_children = SAGEConv(inputs, HIDDEN, root_weight=False, bias=False)
 
-    def forward(self, x: Tensor, downward: Tensor) -> Tensor:
-        return functional.gelu(self.from_parent(x, downward) + self.from_children(x, downward.flip(0)))
+    def forward(self, x: Tensor, downward: Tensor, upward: Tensor) -> Tensor:
+        return functional.gelu(self.from_parent(x, downward) + self.from_children(x, upward))
 
 
 class GraphEncoder(nn.Module):
@@ -36,13 +36,17 @@ class GraphEncoder(nn.Module):
         self.layers = nn.ModuleList([_Exchange(TEXT_WIDTH), _Exchange(HIDDEN)])
         self.residual = nn.Parameter(torch.zeros(HIDDEN, TEXT_WIDTH))
 
-    def forward(self, texts: Tensor, taxonomy: Taxonomy) -> Tensor:
-        """Unit text vectors (classes, TEXT_WIDTH) to unit hierarchical ones."""
+    def forward(self, texts: Tensor, taxonomy: Taxonomy, trained: int | None = None) -> Tensor:
+        """Unit text vectors (classes, TEXT_WIDTH) to unit hierarchical ones.
+
+        Nodes from `trained` on were added since training. They only receive messages, so they do not move the others.
+        """
         edges = [(node.parent, index) for index, node in enumerate(taxonomy.nodes) if node.parent is not None]
         downward = torch.tensor(edges, dtype=torch.long, device=texts.device).view(-1, 2).T
+        upward = downward[:, downward[1] < (len(texts) if trained is None else trained)].flip(0)
         x = texts * TEXT_WIDTH**0.5
         for layer in self.layers:
-            x = layer(x, downward)
+            x = layer(x, downward, upward)
         residual = x @ self.residual * TEXT_WIDTH**-0.5
         bounded = residual * (1 + residual.square().sum(1, keepdim=True) / LONGEST_RESIDUAL**2).rsqrt()
         return functional.normalize(texts + bounded, dim=1)

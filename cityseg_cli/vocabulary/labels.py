@@ -2,15 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.vocabulary.taxonomy import Leaves, Taxonomy
+from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy, plain, singulars
 
 _EXAMPLE = 'as in --labels "roof,solar panel"'
+MAX_LABELS, MAX_LENGTH = 255, 200
+# Words that also mean a second class, unless another label asks for that one.
+_ALSO = {"wall": "facade", "pavement": "road"}
+
+
+@dataclass(frozen=True)
+class NewThing:
+    """Something that the model was not trained on."""
+
+    phrases: tuple[str, ...]
+    parents: tuple[int, ...]  # the nodes that it may be a part of; none for a new base class
 
 
 @dataclass(frozen=True)
@@ -18,9 +29,14 @@ class Label:
     words: str
     leaves: Leaves
     code: int | None = None  # for `classification`
-    above: float | None = (
-        None  # metres over the ground from which it takes over from an earlier label of the same leaves
-    )
+    above: float | None = None  # metres over the ground from which it takes over from an earlier label of its leaves
+    new: NewThing | None = None
+
+    def meaning(self, taxonomy: Taxonomy) -> str:
+        if self.new is None:
+            return ", ".join(taxonomy.describe(self.leaves))
+        parents = " or ".join(taxonomy.nodes[parent].name for parent in self.new.parents)
+        return f"new, under {parents}" if parents else "new"
 
 
 def split_labels(text: str | Sequence[str]) -> list[tuple[str, int | None]]:
@@ -38,17 +54,58 @@ def split_labels(text: str | Sequence[str]) -> list[tuple[str, int | None]]:
         raise CitysegError(
             f"The label list is empty. Name a class, {_EXAMPLE}, or leave --labels out for ASPRS classes."
         )
+    if len(asked) > MAX_LABELS or max(len(words) for words, _ in asked) > MAX_LENGTH:
+        raise CitysegError(f"Too many labels, or too long a one. Give up to {MAX_LABELS}, of {MAX_LENGTH} letters each.")
     return asked
 
 
-def resolve_labels(text: str | Sequence[str], taxonomy: Taxonomy) -> list[Label]:
+def _understand(words: str, taxonomy: Taxonomy) -> Label:
+    if plain(words).startswith(REST) or taxonomy.knows(words):
+        return Label(words, taxonomy.leaves(words))
+
+    from cityseg_cli.vocabulary.lexicon import Lexicon
+
+    above, slash, own = (part.strip() for part in words.rpartition("/"))
+    nothing = np.zeros(len(taxonomy.nodes), bool)
+    if slash:
+        if not (above and own):
+            raise CitysegError(f"Cannot read the label '{words}'. Give a class, then a thing in it: roof/green roof.")
+        parents = taxonomy.named(above.rpartition("/")[2])
+        if not taxonomy.knows(own):
+            return Label(words, nothing, new=NewThing((plain(own),), tuple(parents)))
+        if (leaves := taxonomy.leaves(own) & taxonomy.covers[parents].any(0)).any():
+            return Label(words, leaves)
+        raise CitysegError(f"In '{words}', the class '{own}' is not under '{above}'. Put a comma between two labels.")
+    meaning = Lexicon(taxonomy).read(words)
+    if not meaning.nodes:
+        raise CitysegError(
+            f"'{words}' is not a known class, nor like anything that a survey shows. If it is such a thing, say what it "
+            f'is a part of, as in "roof/{words}". {taxonomy.hint(plain(words))}'
+        )
+    if meaning.part:
+        return Label(words, nothing, new=NewThing((plain(words),), meaning.nodes))
+    return Label(words, taxonomy.covers[list(meaning.nodes)].any(0))
+
+
+def resolve_labels(text: str | Sequence[str], taxonomy: Taxonomy, new_things: bool = False) -> list[Label]:
+    """A label for a new thing has no leaves. It is refused unless `new_things` allows it."""
     labels: list[Label] = []
     for words, code in split_labels(text):
-        label = Label(words, taxonomy.leaves(words), code)
+        label = replace(_understand(words, taxonomy), code=code)
+        if label.new and not new_things:
+            raise CitysegError(f"'{words}' is not a known class. {taxonomy.hint(plain(words))}")
         for earlier in labels:
-            if np.array_equal(earlier.leaves, label.leaves):
-                raise CitysegError(f"The labels '{earlier.words}' and '{words}' mean the same class. Keep one.")
+            if np.array_equal(earlier.leaves, label.leaves) and earlier.new == label.new:
+                raise CitysegError(
+                    f"The labels '{earlier.words}' and '{words}' mean the same class ({label.meaning(taxonomy)}). "
+                    "Keep one, or write CLASS/WORDS for a part of a class."
+                )
         labels.append(label)
+    asked = np.any([label.leaves for label in labels], axis=0)
+    for index, label in enumerate(labels):
+        for other in filter(None, map(_ALSO.get, singulars(plain(label.words)))):
+            if taxonomy.knows(other) and not (taxonomy.leaves(other) & asked).any():
+                labels[index] = replace(label, leaves=label.leaves | taxonomy.leaves(other))
     return labels
 
 

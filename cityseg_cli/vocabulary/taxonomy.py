@@ -41,7 +41,7 @@ def plain(words: str) -> str:
     return " ".join(re.split(r"[\s_-]+", words.casefold())).strip()
 
 
-def _singulars(words: str) -> list[str]:
+def singulars(words: str) -> list[str]:
     endings = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"))
     return [words.removesuffix(plural) + singular for plural, singular in endings if words.endswith(plural)]
 
@@ -98,18 +98,21 @@ class Taxonomy:
         return meanings
 
     def knows(self, words: str) -> bool:
-        return any(form in self._meanings for form in _singulars(plain(words)))
+        return any(form in self._meanings for form in singulars(plain(words)))
 
     def named(self, words: str) -> list[int]:
         """The nodes that have these words as their name or a synonym, in the singular or the plural."""
         words = plain(words).removeprefix(REST)
-        for form in _singulars(words):
+        for form in singulars(words):
             if form in self._meanings:
                 return self._meanings[form]
+        raise CitysegError(f"'{words}' is not a known class. {self.hint(words)}")
+
+    def hint(self, words: str) -> str:
         sharing = [phrase for phrase in self._meanings if set(phrase.split()) & set(words.split())]
         nearest = list(dict.fromkeys(difflib.get_close_matches(words, self._meanings, 3, 0.7) + sharing))[:4]
         hint = f"The nearest known words: {', '.join(nearest)}. " if nearest else ""
-        raise CitysegError(f"'{words}' is not a known class. {hint}`cityseg taxonomy show` lists them all.")
+        return f"{hint}`cityseg taxonomy show` lists all classes."
 
     def leaves(self, words: str, exact: bool = False) -> Leaves:
         """What the words cover: the nodes they name with all descendants, or without for "rest of ...".
