@@ -1,1 +1,39 @@
-"""Label city-scale point clouds in your own words."""
+"""Label city-scale point clouds in your own words. docs/python.md describes these names."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cityseg_cli.api import Run as Run
+    from cityseg_cli.api import segment as segment
+    from cityseg_cli.clouds.points import Points as Points
+    from cityseg_cli.clouds.source import ReadOptions as ReadOptions
+    from cityseg_cli.errors import CitysegError as CitysegError
+    from cityseg_cli.inference.encoded import EncodedCloud as EncodedCloud
+    from cityseg_cli.inference.encoded import label_points as label_points
+    from cityseg_cli.inference.options import SegmentOptions as SegmentOptions
+    from cityseg_cli.inference.segmenter import Segmentation as Segmentation
+    from cityseg_cli.reports.page import write_report as write_report
+    from cityseg_cli.reports.picture import write_preview as write_preview
+
+# Each is imported at its first use, so that the command line starts without torch.
+_MODULES = {
+    "CitysegError": "errors",
+    "EncodedCloud": "inference.encoded",
+    "Points": "clouds.points",
+    "ReadOptions": "clouds.source",
+    "Run": "api",
+    "SegmentOptions": "inference.options",
+    "Segmentation": "inference.segmenter",
+    "label_points": "inference.encoded",
+    "segment": "api",
+    "write_preview": "reports.picture",
+    "write_report": "reports.page",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cityseg_cli.commands.app import main
+from cityseg_cli.vocabulary import text
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
 
@@ -22,6 +23,7 @@ def cityseg(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CITYSEG_CACHE", str(tmp_path / ".cache"))
     monkeypatch.setitem(sys.modules, "open_clip", None)
+    monkeypatch.setattr(text, "_clip", text._clip.__wrapped__)
 
     def run(*arguments, ok=True):
         monkeypatch.setattr(sys, "argv", ["cityseg", *map(str, arguments)])

@@ -34,12 +34,17 @@ def without_outputs(inputs: list[Path], output: Path | None) -> list[Path]:
     return others if any(folder and not path.resolve().is_relative_to(folder) for path in others) else inputs
 
 
-def plan_outputs(inputs: Sequence[Path], output: Path | None, output_is_folder: bool, overwrite: bool) -> list[Path]:
-    """One destination for each input, after checking that writing them all would destroy nothing."""
+def plan_outputs(
+    inputs: Sequence[Path], output: Path | None, output_is_folder: bool, overwrite: bool, tag: str = ""
+) -> list[Path]:
+    """One destination for each input, after checking that writing them all would destroy nothing.
+
+    `tag` is added to the names that are not the user's own choice.
+    """
     if output is None:
-        planned = _distinct(inputs, [path.parent for path in inputs], OUTPUT_MARK)
+        planned = _distinct(inputs, [path.parent for path in inputs], tag + OUTPUT_MARK)
     elif output_is_folder or output.is_dir() or len(inputs) > 1 or not output.suffix:
-        planned = _in_folder(inputs, output)
+        planned = _in_folder(inputs, output, tag)
     else:
         planned = [_checked_name(inputs[0], output)]
     sources = {_identity(path) for path in inputs}
@@ -124,7 +129,7 @@ def _identity(path: Path) -> tuple[int, int] | Path:
     return (status.st_dev, status.st_ino) if status and status.st_ino else path.resolve()
 
 
-def _in_folder(inputs: Sequence[Path], folder: Path) -> list[Path]:
+def _in_folder(inputs: Sequence[Path], folder: Path, tag: str) -> list[Path]:
     if folder.is_file() or (folder.suffix.lower() in SUFFIXES and not folder.exists()):
         raise CitysegError(f"{folder}: this names one file, but the outputs need a folder. Give -o a folder.")
     # Inputs that share a name keep the folders that tell them apart.
@@ -135,7 +140,7 @@ def _in_folder(inputs: Sequence[Path], folder: Path) -> list[Path]:
         namesakes.setdefault(name, []).append(parent)
     roots = {name: os.path.commonpath(group) for name, group in namesakes.items()}
     folders = [folder / parent.relative_to(roots[name]) for name, parent in zip(names, parents, strict=True)]
-    return _distinct(inputs, folders, "")
+    return _distinct(inputs, folders, tag)
 
 
 def _name(path: Path, mark: str) -> str:

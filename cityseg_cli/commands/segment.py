@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,9 +12,11 @@ from cityseg_cli.commands.cloud_options import Crs, Units, ZUnits
 from cityseg_cli.commands.console import complain, exit_if_failed, out, progress, say
 from cityseg_cli.commands.model_options import Conv, Device, Model, Votes
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.inference.options import Route, SegmentOptions, parse_crop
 from cityseg_cli.kernels.backends import Backend
 
 if TYPE_CHECKING:
+    from cityseg_cli.api import Run
     from cityseg_cli.inference.run import Outcome
 
 
@@ -47,53 +49,75 @@ def segment(
     units: Units = None,
     z_units: ZUnits = None,
     crs: Crs = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Draw a PNG beside each output, or one of all if FILE.png follows.")
+    ] = False,
+    crop: Annotated[
+        str | None,
+        typer.Option(metavar="WINDOW", help="Try a part first: a side in metres, or WEST,SOUTH,EAST,NORTH."),
+    ] = None,
+    taxonomy: Annotated[Path | None, typer.Option(help="An edited taxonomy file.", show_default="the model's")] = None,
+    route: Annotated[
+        Route, typer.Option(help="What finds a new thing: the graph encoder, CLIP's view, or both.")
+    ] = Route.BOTH,
 ) -> None:
     """Label every point, in your own words.
 
     Example: cityseg segment tile.las --labels "roof,solar panel"
+
+    Example: cityseg segment tile.las --labels "tennis court" --crop 100 --preview
+
+    Example: cityseg segment tiles/ -o classified/ --resume
     """
-    from cityseg_cli.clouds.paths import find_inputs, plan_outputs, without_outputs
+    from cityseg_cli import api
     from cityseg_cli.clouds.source import ReadOptions
-    from cityseg_cli.vocabulary.labels import split_labels
 
-    words = None if labels is None else ",".join(labels)
-    if words is not None:
-        split_labels(words)  # refuse a bad list before torch takes its time to load
-    if overwrite and resume:
-        raise CitysegError("--resume keeps earlier outputs and --overwrite replaces them. Give one of the two.")
-    target = None if output is None else Path(output)
-    sources = without_outputs(find_inputs(inputs), target)
-    is_folder = output is not None and (output.endswith(("/", os.sep)) or any(Path(name).is_dir() for name in inputs))
-    planned = plan_outputs(sources, target, is_folder, overwrite or resume)
+    options = SegmentOptions(
+        model=model,
+        device=device,
+        votes=votes,
+        reclassify=reclassify,
+        las14=las14,
+        reading=ReadOptions(units, z_units, crs),
+        conv=conv,
+        taxonomy=taxonomy,
+        route=route,
+        crop=() if crop is None else parse_crop(crop),
+    )
+    picture = next((name for name in inputs if preview and name.lower().endswith(".png")), None)
+    with progress("Segmenting") as advance:
+        run = api.segment(
+            [name for name in inputs if name != picture],
+            None if labels is None else ",".join(labels),
+            output,
+            options,
+            overwrite=overwrite,
+            resume=resume,
+            preview=picture or preview,
+            workers=workers,
+            scheduler=scheduler,
+            advance=advance,
+            on_start=partial(_announce, labels is not None),
+            on_file=lambda result: complain(result) if isinstance(result, CitysegError) else say(_describe(result)),
+        )
+    for path in run.previews:
+        say(f"Wrote {path}")
+    if run.outcomes:
+        from cityseg_cli.reports.tables import label_table
 
-    from cityseg_cli.inference.batch import segment_files
-    from cityseg_cli.inference.run import FileSegmenter, SegmentOptions
-    from cityseg_cli.inference.workers import open_executor
-    from cityseg_cli.reports.tables import label_table
-
-    reading = ReadOptions(units, z_units, crs)
-    segmenter = FileSegmenter(SegmentOptions(words, model, device, votes, reclassify, las14, reading, conv))
-    todo = {
-        source: path
-        for source, path in zip(sources, planned, strict=True)
-        if not (resume and segmenter.done(source, path))
-    }
-    if len(todo) < len(sources):
-        say(f"{len(sources) - len(todo)} of {len(sources)} files are already done")
-    outcomes, failed, size = [], [], sum(source.stat().st_size for source in todo)
-    with open_executor(min(workers, len(todo)), scheduler) as executor, progress("Segmenting", size) as advance:
-        for source, result in segment_files(segmenter, sources, todo, executor, advance):
-            if isinstance(result, CitysegError):
-                complain(result)
-                failed.append(source)
-            else:
-                say(describe(result))
-                outcomes.append(result)
-    if outcomes:
-        out.print(label_table(segmenter.labels, segmenter.taxonomy, outcomes))
-    exit_if_failed(failed, len(sources))
+        out.print(label_table(run.legend, run.meanings, run.outcomes))
+    exit_if_failed(list(run.failures), len(run.sources))
 
 
-def describe(outcome: Outcome) -> str:
+def _announce(asked: bool, run: Run) -> None:
+    """A long run should not be the way to learn that a word was misread."""
+    for words, meaning in zip(run.legend, run.meanings, strict=True):
+        if asked and words.casefold() != meaning:
+            say(f"Reading '{words}' as: {meaning}")
+    if run.resumed:
+        say(f"{run.resumed} of {len(run.sources)} files are already done")
+
+
+def _describe(outcome: Outcome) -> str:
     skipped = f"; {outcome.skipped:,} noise or withheld points were left unlabelled" if outcome.skipped else ""
     return f"Wrote {outcome.destination}: {sum(outcome.points):,} points, read in {outcome.units}{skipped}"

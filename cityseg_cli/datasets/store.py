@@ -57,6 +57,7 @@ class Scene:
     origin: tuple[int, int]  # millimetres
     local: Window
     context: Window
+    floor: int  # millimetres: the origin's height
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class PreparedCloud:
             own, *lent = (cloud._window(layer, area, heights, origin) for cloud in (self, *lenders))
             return Window.join([own, *(replace(part, rows=np.full(len(part), -1)) for part in lent)]) if lent else own
 
-        return Scene((int(origin[0]), int(origin[1])), window("local", box), window("context", around))
+        return Scene((int(origin[0]), int(origin[1])), window("local", box), window("context", around), int(origin[2]))
 
 
 def zeros_on_disk(count: int, kind: type[np.generic]) -> NDArray[Any]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.datasets.store import PreparedCloud, zeros_on_disk
-from cityseg_cli.inference.segmenter import Segmenter, regions
+from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.vocabulary.labels import Label, share_leaves
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
@@ -14,7 +14,7 @@ from cityseg_cli.vocabulary.taxonomy import Taxonomy
 def likeliest_labels(segmenter: Segmenter, cloud: PreparedCloud, advance: Callable[[int], None]) -> NDArray[np.uint16]:
     """Each local voxel's label, with "none of them" ruled out. Only strays far above or below the rest get 0."""
     labels = zeros_on_disk(cloud.facts.voxels, np.uint16)
-    for region in regions(cloud, segmenter.network.config.context_radius):
+    for region in segmenter.regions(cloud):
         chosen = segmenter.vote(region)[:, 1:].argmax(1).numpy() + 1
         labels[region.scene.local.rows[region.own]] = chosen[region.own]
         advance(len(region.own))

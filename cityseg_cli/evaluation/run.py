@@ -155,7 +155,7 @@ def _legend_classes(legend: Sequence[str], taxonomy: Taxonomy) -> tuple[list[Lab
     """The classes, and each label's number among them. The standard heights of vegetation are one class."""
     standard = asprs_labels(taxonomy) if taxonomy.knows("ground") else []
     if tuple(legend) != tuple(label.words for label in standard):
-        return resolve_labels(legend, taxonomy), list(range(len(legend) + 1))
+        return resolve_labels(legend, taxonomy, new_things=True), list(range(len(legend) + 1))
     covered = {entry.label: entry.covers for entry in Scheme.read("asprs").content.written}
     names = list(dict.fromkeys(covered[words] for words in legend))
     return resolve_labels(names, taxonomy), [0, *(names.index(covered[words]) + 1 for words in legend)]

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +14,8 @@ from cityseg_cli.clouds.las import LasCloud
 from cityseg_cli.clouds.source import LAS_SUFFIXES, ReadOptions, open_cloud
 from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.inference.adjacency import Footprint, find_lenders, footprint
-from cityseg_cli.inference.run import FileSegmenter, Job, Outcome, SegmentOptions
+from cityseg_cli.inference.options import SegmentOptions
+from cityseg_cli.inference.run import FileSegmenter, Job, Outcome
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -117,9 +117,7 @@ def segment_files(
     if executor is None:
         yield from _each(None, here, jobs)
         return
-    # Workers have other working folders.
-    options = options if options.model == "default" else replace(options, model=Path(options.model).absolute())
-    work = partial(_segment, options, os.urandom(8))
+    work = partial(_segment, options.absolute(), os.urandom(8))
     for path, result in _each(executor, work, {path: job.absolute() for path, job in jobs.items()}):
         advance(path.stat().st_size)
         yield path, result

@@ -3,37 +3,26 @@
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from cityseg_cli.clouds.points import Labelling
-from cityseg_cli.clouds.source import LAS_SUFFIXES, Cloud, ReadOptions, open_cloud
+from cityseg_cli.clouds.source import LAS_SUFFIXES, Cloud, open_cloud
+from cityseg_cli.clouds.subsets import write_part
 from cityseg_cli.datasets.prepare import prepare_points
-from cityseg_cli.datasets.store import PreparedCloud, zeros_on_disk
+from cityseg_cli.datasets.store import COLUMN, Box, PreparedCloud, grown
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import ScratchFolder, atomic, clear_drafts
+from cityseg_cli.inference.options import SegmentOptions
 from cityseg_cli.inference.segmenter import Segmenter
-from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.checkpoint import Checkpoint
-from cityseg_cli.network.devices import choose_device
-from cityseg_cli.vocabulary.labels import Label, resolve_labels
-from cityseg_cli.vocabulary.schemes import Scheme, asprs_labels
+from cityseg_cli.vocabulary.labels import Label
+from cityseg_cli.vocabulary.schemes import Scheme
 
 UNCLASSIFIED = 1
-
-
-@dataclass(frozen=True)
-class SegmentOptions:
-    labels: str | tuple[str, ...] | None = None  # by default the ASPRS classes
-    model: str | Path = "default"
-    device: str = "auto"
-    votes: int = 1
-    reclassify: bool = False
-    las14: bool = False
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    conv: Backend = Backend.BUILTIN
 
 
 @dataclass(frozen=True)
@@ -52,6 +41,7 @@ class Outcome:
     units: str  # how the coordinates were read
     points: list[int]  # for label 0, 1, 2, ...
     confidence: list[float]  # summed over those points
+    areas: list[float]  # square metres from above
     skipped: int  # noise and withheld points, which are among those of label 0
 
 
@@ -59,17 +49,12 @@ class FileSegmenter:
     """Loads a model and resolves the labels once, for any number of files."""
 
     def __init__(self, options: SegmentOptions) -> None:
-        self.options, model = options, Checkpoint.load(options.model, options.conv)
-        self.taxonomy = model.taxonomy
-        if options.labels is None:
-            self.labels = asprs_labels(self.taxonomy)
-        else:
-            self.labels = resolve_labels(options.labels, self.taxonomy)
+        self.options = options
+        self.segmenter = Segmenter.asking(Checkpoint.load(options.model, options.conv), options)
+        self.labels = self.segmenter.labels
         self.codes = _class_codes(self.labels, options)
         if options.reclassify and all(code is None for code in self.codes):
             raise CitysegError('--reclassify needs labels with class codes, as in --labels "roof=6".')
-        self.noise = Scheme.read("asprs").content.drop
-        self.segmenter = Segmenter(model, self.labels, choose_device(options.device), options.votes)
         self.legend = tuple(label.words for label in self.labels)
         self._scratch = ScratchFolder()
         self._prepared: dict[Path, PreparedCloud] = {}
@@ -92,11 +77,10 @@ class FileSegmenter:
             shutil.rmtree(self._prepared.pop(path).folder, ignore_errors=True)
         for path in paths:
             if path not in self._prepared:
-                noise = self.noise if path.suffix.lower() in LAS_SUFFIXES else ()  # other formats' codes are not ASPRS
                 folder = self._scratch.path / uuid.uuid4().hex
-                chunks = (cloud if path == cloud.path else open_cloud(path, self.options.reading)).chunks()
+                source = cloud if path == cloud.path else open_cloud(path, self.options.reading)
                 with atomic(folder) as draft:
-                    facts = prepare_points(chunks, str(path), draft, noise).facts
+                    facts = prepare_cloud(source, draft).facts
                 self._prepared[path] = PreparedCloud(folder, facts)
         return [self._prepared[path] for path in paths]
 
@@ -107,24 +91,54 @@ class FileSegmenter:
         prepared, *lenders = self._prepare(cloud, job.lenders)
         facts = prepared.facts
         advance(0.1)
-        by_voxel = self.segmenter.label_voxels(prepared, lenders, lambda voxels: advance(0.8 * voxels / facts.voxels))
-        labels, confidence = zeros_on_disk(facts.points, np.uint16), zeros_on_disk(facts.points, np.float32)
-        for raw in prepared.raw_chunks():
-            points, voxels = raw["point"].astype(np.intp), raw["voxel"].astype(np.intp)
-            labels[points], confidence[points] = by_voxel[0][voxels], by_voxel[1][voxels]
-        del by_voxel
-        labelling = Labelling(self.legend, labels, confidence, self.codes, self.options.reclassify)
+        window = _window(cloud, prepared, self.options.crop) if self.options.crop else None
+        answer = self.segmenter.label_points(
+            prepared, lenders, lambda voxels: advance(0.8 * voxels / facts.voxels), window
+        )
+        labelling = Labelling(self.legend, answer.labels, answer.confidence, self.codes, self.options.reclassify)
         clear_drafts(job.destination)
-        cloud.write(job.destination, labelling, self.options.las14)
+        if window:
+            self._write_window(cloud, labelling, job.destination)
+        else:
+            cloud.write(job.destination, labelling, self.options.las14)
         advance(0.1)
         counts, sums = np.sum(list(_tallies(labelling)), axis=0)
-        return Outcome(
-            job.destination,
-            cloud.frame.description,
-            counts.astype(int).tolist(),
-            sums.tolist(),
-            facts.points - facts.kept,
-        )
+        if window:
+            counts[0] -= facts.points - np.count_nonzero(answer.confidence)
+        skipped = 0 if window else facts.points - facts.kept
+        figures = counts.astype(int).tolist(), sums.tolist(), answer.areas
+        return Outcome(job.destination, cloud.frame.description, *figures, skipped)
+
+    def _write_window(self, cloud: Cloud, labelling: Labelling, destination: Path) -> None:
+        if not labelling.confidence.any():
+            raise CitysegError(f"{cloud.path}: no point lies in the crop. `cityseg info` shows the file's bounds.")
+        whole = self._scratch.path / f"whole{'.ply' if cloud.output_suffix == '.ply' else '.las'}"
+        cloud.write(whole, labelling, self.options.las14)
+        write_part(open_cloud(whole), destination, labelling.confidence)
+        whole.unlink()
+
+
+def prepare_cloud(cloud: Cloud, folder: Path) -> PreparedCloud:
+    noise = _noise() if cloud.path.suffix.lower() in LAS_SUFFIXES else ()  # other formats' codes are not ASPRS
+    return prepare_points(cloud.chunks(), str(cloud.path), folder, noise)
+
+
+@cache
+def _noise() -> tuple[int, ...]:
+    return Scheme.read("asprs").content.drop
+
+
+def _window(cloud: Cloud, prepared: PreparedCloud, crop: tuple[float, ...]) -> Box:
+    """A square lies around the occupied column nearest to the middle of them all."""
+    if len(crop) == 4:
+        corners = cloud.frame.to_metres(np.array([[x, y, 0] for x in crop[::2] for y in crop[1::2]]))[:, :2] * 1000
+        west, south, east, north = np.rint([*corners.min(0), *corners.max(0)]).astype(int).tolist()
+        return west, south, east, north
+    if not len(prepared.columns):
+        return 0, 0, 0, 0
+    centres = np.stack([prepared.columns["x"], prepared.columns["y"]], 1) + COLUMN // 2
+    x, y = centres[abs(centres - np.median(centres, axis=0)).sum(1).argmin()].tolist()
+    return grown((x, y, x, y), round(crop[0] * 500))
 
 
 def _class_codes(labels: Sequence[Label], options: SegmentOptions) -> tuple[int | None, ...]:

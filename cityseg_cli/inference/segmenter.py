@@ -1,150 +1,140 @@
-"""Running the network over a prepared cloud, in overlapping tiles that vote.
-
-Tiles lie on a fixed lattice of the cloud's own coordinates, so a point's label does not depend on the file's extent.
-A square of tiles, a region, shares one encoding of its context.
-"""
+"""Putting a question to the network's features: from encoded tiles, which vote, to a label for each voxel."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cityseg_cli.datasets.store import PreparedCloud, Scene, grown, zeros_on_disk
+from cityseg_cli.datasets.store import Box, PreparedCloud, Scene, zeros_on_disk
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.geometry.areas import LabelAreas
 from cityseg_cli.geometry.heights import heights_above
-from cityseg_cli.network.attention import Context
+from cityseg_cli.inference.options import Route, SegmentOptions
+from cityseg_cli.inference.tiles import Region, TileEncoder, regions
 from cityseg_cli.network.checkpoint import Checkpoint
-from cityseg_cli.network.inputs import Surroundings, Voxels
-from cityseg_cli.vocabulary.labels import Label, share_leaves
+from cityseg_cli.network.devices import choose_device
+from cityseg_cli.vocabulary.grafting import Graft
+from cityseg_cli.vocabulary.labels import Label, resolve_labels, share_leaves
+from cityseg_cli.vocabulary.schemes import asprs_labels
+from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
-TILE = 96  # metres
-OVERLAP = 6  # metres that a tile reaches into each neighbour
-TILES = 3  # along a region
-REGION = TILES * TILE * 1000  # millimetres
-BATCH_VOXELS = {"cpu": 20_000, "cuda": 3_000_000}  # tiles join a batch until it has this many, or a GPU is full
-GPU_BYTES = 8000  # a generous allowance for each voxel
 HEAD_ROWS = {"cpu": 8192, "cuda": 1 << 20}  # on a CPU, few enough for their logits to stay in the cache
 
 
 @dataclass(frozen=True)
-class _Tile:
-    voxels: Voxels
-    points: NDArray[np.intp]  # (M,) in the scene
-    voxel_of: NDArray[np.int64]  # (M,)
-    weights: NDArray[np.float32]  # (M,)
+class Segmentation:
+    """The answer for every point, in the order given."""
 
-
-def _turn(vote: int) -> NDArray[np.float64]:
-    """The eight quarter turns and mirrorings of a square, the first being none."""
-    matrix = np.eye(3)
-    matrix[:2, :2] = np.linalg.matrix_power([[0, -1], [1, 0]], vote) * [1, -1 if vote >= 4 else 1]
-    return matrix
-
-
-def _weights(coordinate: NDArray[np.float32], start: float) -> NDArray[np.float32]:
-    """One in the middle of a tile, falling across the overlap to nothing at its edge."""
-    inside = np.minimum(coordinate - np.float32(start - OVERLAP), np.float32(start + TILE + OVERLAP) - coordinate)
-    return np.square(np.clip(inside / (2 * OVERLAP), 0, 1))
-
-
-@dataclass(frozen=True)
-class Region:
-    scene: Scene  # with the overlap into the regions around it
-    corner: tuple[float, float]  # metres, in the scene's frame
-    own: NDArray[np.intp]  # the scene's local voxels that are this region's to label
-
-    def tiles(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
-        """The points and weights of each tile that has points of its own and a say about some of this region's."""
-        xyz, own = self.scene.local.xyz, np.zeros(len(self.scene.local), bool)
-        own[self.own] = True
-        east, north = ([_weights(xyz[:, axis], self.corner[axis] + n * TILE) for n in range(TILES)] for axis in (0, 1))
-        for across, along in product(east, north):
-            points = np.flatnonzero((across > 0) & (along > 0))
-            across, along = across[points], along[points]
-            # The weight on the lattice's line is 0.25.
-            if np.minimum(across, along).max(initial=0) > 0.24 and own[points].any():
-                yield points, across * along
-
-
-def regions(cloud: PreparedCloud, radius: float, lenders: Sequence[PreparedCloud] = ()) -> Iterator[Region]:
-    for x, y in np.unique(np.stack([cloud.columns["x"], cloud.columns["y"]], 1) // REGION, axis=0) * REGION:
-        scene = cloud.scene(grown((x, y, x + REGION, y + REGION), OVERLAP * 1000), radius, lenders)
-        corner = (x - scene.origin[0]) / 1000, (y - scene.origin[1]) / 1000
-        east, north = (scene.local.xyz[:, axis] - np.float32(corner[axis]) for axis in (0, 1))
-        inside = (np.minimum(east, north) >= 0) & (np.maximum(east, north) < TILES * TILE)
-        own = np.flatnonzero(inside & (scene.local.rows >= 0))
-        if len(own):
-            yield Region(scene, corner, own)
+    legend: tuple[str, ...]  # the words for label 1, 2, ...
+    meanings: tuple[str, ...]  # how each was understood
+    labels: NDArray[np.uint16]  # (N,) 0 for none of them
+    confidence: NDArray[np.float32]  # (N,) 0 to 1; 0 for noise and strays
+    areas: list[float]  # square metres from above, for label 0, 1, 2, ...
 
 
 class Segmenter:
-    def __init__(self, model: Checkpoint, labels: Sequence[Label], device: torch.device, votes: int = 1) -> None:
+    def __init__(
+        self,
+        model: Checkpoint,
+        labels: Sequence[Label],
+        device: torch.device,
+        votes: int = 1,
+        graft: Graft | None = None,
+        route: Route = Route.BOTH,
+    ) -> None:
+        """The labels speak of the graft's taxonomy, or else of the model's."""
+        graft = graft or Graft(model.taxonomy, model.taxonomy)
         for label in labels:
-            if model.stage == 1 and not np.array_equal(model.taxonomy.to_base(label.leaves), label.leaves):
+            leaves = graft.trained_leaves(label.leaves)
+            if model.stage == 1 and (label.new or not np.array_equal(model.taxonomy.to_base(leaves), leaves)):
                 raise CitysegError(
                     f"After stage 1 a model knows only the base classes ({', '.join(model.taxonomy.bases)}), "
                     f"not '{label.words}'. Train stage 2, or choose among those."
                 )
-        self.labels, self.device, self.votes = labels, device, votes
-        self.network, self.classes = model.network.to(device).eval(), model.classes.to(device)
-        self.batch_voxels = BATCH_VOXELS[device.type]
-        if device.type == "cuda":
-            self.batch_voxels = min(self.batch_voxels, torch.cuda.mem_get_info(device)[0] // GPU_BYTES)
-        owners = torch.from_numpy(share_leaves(labels, model.taxonomy))
-        self.membership = torch.nn.functional.one_hot(owners, len(labels) + 1).to(device, torch.float32)
+        self.labels, self.encoder = labels, TileEncoder(model.network, device, votes)
+        self.meanings = tuple(label.meaning(graft.edited) for label in labels)
+        owners = graft.trained_leaves(share_leaves(labels, graft.edited))
+        classes, membership = model.classes, torch.nn.functional.one_hot(torch.from_numpy(owners), len(labels) + 1)
+        self.new_things = None
+        if any(label.new for label in labels):
+            from cityseg_cli.inference.new_things import NewThings
+
+            self.new_things = NewThings(model, graft, labels, route, device)
+            classes, membership = self.new_things.extend(classes, membership)
+        self.classes, self.membership = classes.to(device), membership.to(device, torch.float32)
+
+    @staticmethod
+    def asking(model: Checkpoint, options: SegmentOptions) -> "Segmenter":
+        """One for the user's own words."""
+        edited = Taxonomy.read(Path(options.taxonomy)) if options.taxonomy else model.taxonomy
+        graft = Graft(model.taxonomy, edited)
+        if options.labels is None:
+            labels = [label for label in asprs_labels(graft.edited) if not graft.mark_new(label).new]
+        else:
+            labels = list(map(graft.mark_new, resolve_labels(options.labels, graft.edited, new_things=True)))
+        return Segmenter(model, labels, choose_device(options.device), options.votes, graft, Route(options.route))
+
+    def label_points(
+        self,
+        cloud: PreparedCloud,
+        lenders: Sequence[PreparedCloud] = (),
+        advance: Callable[[int], None] = lambda _: None,
+        window: Box | None = None,
+    ) -> Segmentation:
+        with LabelAreas(len(self.labels)) as areas:
+            by_voxel, square_metres = self.label_voxels(cloud, lenders, advance, window, areas), areas.square_metres()
+        labels, confidence = (zeros_on_disk(cloud.facts.points, kind) for kind in (np.uint16, np.float32))
+        for raw in cloud.raw_chunks():
+            points, voxels = raw["point"].astype(np.intp), raw["voxel"].astype(np.intp)
+            labels[points], confidence[points] = by_voxel[0][voxels], by_voxel[1][voxels]
+        legend = tuple(label.words for label in self.labels)
+        return Segmentation(legend, self.meanings, labels, confidence, square_metres.tolist())
+
+    def regions(
+        self, cloud: PreparedCloud, lenders: Sequence[PreparedCloud] = (), window: Box | None = None
+    ) -> Iterator[Region]:
+        return regions(cloud, self.encoder.network.config.context_radius, lenders, window)
 
     def label_voxels(
-        self, cloud: PreparedCloud, lenders: Sequence[PreparedCloud], advance: Callable[[int], None]
+        self,
+        cloud: PreparedCloud,
+        lenders: Sequence[PreparedCloud],
+        advance: Callable[[int], None],
+        window: Box | None = None,
+        areas: LabelAreas | None = None,
     ) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
-        """Each local voxel's label and confidence. Both are 0 for strays far above or below the rest."""
+        """Each local voxel's label and confidence. Both are 0 outside the window, and for strays."""
+        if self.new_things:
+            self.new_things.check(cloud)
         labels, confidence = zeros_on_disk(cloud.facts.voxels, np.uint16), zeros_on_disk(cloud.facts.voxels, np.float32)
-        for region in regions(cloud, self.network.config.context_radius, lenders):
-            votes, own = self.vote(region), region.own
+        for region in self.regions(cloud, lenders, window):
+            votes, scene, own = self.vote(region), region.scene, region.own
             best, chosen = (part.numpy() for part in votes.max(1))
-            rows = region.scene.local.rows[own]
-            labels[rows] = self._split_by_height(chosen, region.scene)[own]
-            confidence[rows] = best[own] / votes.sum(1).numpy()[own]
+            rows, chosen = scene.local.rows[own], self._split_by_height(chosen, scene)[own]
+            labels[rows], confidence[rows] = chosen, best[own] / votes.sum(1).numpy()[own]
+            if areas:
+                areas.add(scene.local.xyz[own] + (np.array([*scene.origin, scene.floor]) - 0.5) / 1000, chosen)
             advance(len(own))
         return labels, confidence
 
     @torch.no_grad()
     def vote(self, region: Region) -> Tensor:
         """(voxels of the scene, labels + 1) weighted sums of probabilities."""
-        scene = region.scene
-        votes = torch.zeros(len(scene.local), self.membership.shape[1])
-        for vote in range(self.votes):
-            local, context = scene.local, scene.context
-            if vote:
-                turn = _turn(vote)
-                shift = (turn.sum(1) < 0) * np.ceil(context.xyz[:, :2].max() + 1) + vote * np.array([1, 3, 1])
-                local, context = local.moved(turn, shift), context.moved(turn, shift)
-            surroundings = Surroundings.of(context, local)
-            encoded = self.network.encode_context(surroundings.context(context).to(self.device), shared=True)
-            batch: list[_Tile] = []
-            for points, weights in region.tiles():
-                voxels, voxel_of = surroundings.local(local.take(points), self.network.config.random_share)
-                batch.append(_Tile(voxels, points, voxel_of, weights))
-                if sum(len(tile.voxels.keys) for tile in batch) >= self.batch_voxels:
-                    self._add(votes, batch, encoded)
-                    batch = []
-            if batch:
-                self._add(votes, batch, encoded)
-        return votes
-
-    def _add(self, votes: Tensor, batch: list[_Tile], context: Context | None) -> None:
-        head = self.network.head
-        features = self.network(Voxels.pack([tile.voxels for tile in batch]).to(self.device), context)
-        parts = features.split(HEAD_ROWS[self.device.type])
-        shares = torch.cat(
-            [head.logits(head.cosines(part, self.classes)).softmax(1) @ self.membership for part in parts]
-        )
-        for tile, share in zip(batch, shares.cpu().split([len(tile.voxels.keys) for tile in batch]), strict=True):
-            weighted = share.index_select(0, torch.from_numpy(tile.voxel_of)) * torch.from_numpy(tile.weights)[:, None]
-            votes.index_add_(0, torch.from_numpy(tile.points), weighted)
+        head, viewed = self.encoder.network.head, self.new_things is not None and self.new_things.view is not None
+        width = self.membership.shape[1] + viewed * self.encoder.network.config.decoder.widths[0]
+        votes = torch.zeros(len(region.scene.local), width)
+        for tile in self.encoder.encode(region):
+            parts = tile.features.split(HEAD_ROWS[tile.features.device.type])
+            shares = torch.cat(
+                [head.logits(head.cosines(part, self.classes)).softmax(1) @ self.membership for part in parts]
+            )
+            shares = torch.cat([shares, tile.features], 1) if viewed else shares
+            votes.index_add_(0, tile.points, shares.cpu().index_select(0, tile.voxel_of) * tile.weights[:, None])
+        return self.new_things.look(region, votes) if self.new_things and viewed else votes
 
     def _split_by_height(self, chosen: NDArray[np.int64], scene: Scene) -> NDArray[np.int64]:
         """Hand points over to the labels that start at a height. The first label is then the ground."""

@@ -1,6 +1,7 @@
 """CLIP's image tower, looking at a cloud's own colours from above."""
 
-from itertools import product
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -8,45 +9,84 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from cityseg_cli.geometry.grids import Window
+from cityseg_cli.geometry.grids import LOCAL_GRID, Window
 from cityseg_cli.geometry.overhead import top_points
 from cityseg_cli.network.attention import bf16
 from cityseg_cli.vocabulary.text import load_clip
 
-PIXEL = 0.15  # metres
-WINDOW, PATCH = 224, 16  # pixels
+WINDOW, PATCHES = 224, 14  # along a side of what the tower takes
+GAP = 5  # cells over which holes are filled
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A scene from above, on the cells of the local grid, from the scene's origin."""
+
+    top: NDArray[np.intp]  # (X, Y) the voxel that is seen, or -1
+    colour: Tensor  # (3, X, Y) 0 to 255, with the mean colour where nothing is seen
+
+    @staticmethod
+    def of(points: Window) -> "Picture":
+        """Some of the points must have a colour."""
+        coloured = np.flatnonzero(points.colour.any(1))
+        cells = np.floor(points.xyz[coloured] / [LOCAL_GRID, LOCAL_GRID, 0.001])
+        top = top_points(cells, 1, GAP)[::-1].T
+        top = np.pad(np.append(coloured, -1)[top], [(int(low), 0) for low in cells.min(0)[:2]], constant_values=-1)
+        colours = np.vstack([points.colour, points.colour[coloured].mean(0).astype(np.uint8)])
+        return Picture(top, torch.from_numpy(colours[top]).permute(2, 0, 1))
 
 
 class View:
     def __init__(self, device: torch.device) -> None:
         self.device, self.tower = device, load_clip("to look at the cloud").visual.to(device)
-        self.mean, self.std = (torch.tensor(self.tower.preprocess_cfg[key]) for key in ("mean", "std"))
+        self.mean, self.std = (torch.tensor(self.tower.preprocess_cfg[key])[:, None, None] for key in ("mean", "std"))
 
     def _patch_features(self, image: Tensor) -> Tensor:
         """(patches, TEXT_WIDTH). The last block attends query to query, without its residual or MLP, as in
         ClearCLIP (Lan et al., 2024): that keeps each patch's feature about its own place."""
         *blocks, last = self.tower.transformer.resblocks
-        x = self.tower._embeds(image.permute(2, 0, 1)[None])
+        x = self.tower._embeds(((image / 255 - self.mean) / self.std).to(self.device))
         for block in blocks:
             x = block(x)
         projected = functional.linear(last.ln_1(x), last.attn.in_proj_weight, last.attn.in_proj_bias)
         query, _, value = projected.unflatten(2, (3, last.attn.num_heads, -1)).permute(2, 0, 3, 1, 4)
         x = last.attn.out_proj(functional.scaled_dot_product_attention(query, query, value).transpose(1, 2).flatten(2))
-        return functional.normalize(self.tower.ln_post(x[0, 1:]) @ self.tower.proj, dim=1)
+        return functional.normalize((self.tower.ln_post(x[0, 1:]) @ self.tower.proj).float(), dim=1).cpu()
 
-    @torch.inference_mode()
+    @torch.no_grad()
+    def cosines(self, picture: Picture, cells: NDArray[np.intp], texts: Tensor, side: int, shift: int = 0) -> Tensor:
+        """(cells, texts) how much each of the cells, (N, 2), looks like each unit text.
+
+        Windows are `side` cells wide, on a lattice that starts `shift` before the origin. Only those that hold some of
+        the cells are looked at.
+        """
+        out, (windows, within) = torch.empty(len(cells), len(texts)), np.divmod(cells + shift, side)
+        keys = windows[:, 0] << 32 | windows[:, 1]
+        order = np.argsort(keys, kind="stable")
+        with bf16(self.device):  # held open, so that the weights are converted once
+            for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(cells) else []:
+                image = _cut(picture.colour, windows[rows[0]] * side - shift, side)
+                patches = self._patch_features(functional.interpolate(image, WINDOW, mode="bicubic", antialias=True))
+                places = torch.from_numpy((within[rows, ::-1] + 0.5) / side * 2 - 1).float()[None, None]
+                with bf16(self.device, False):
+                    grid = (texts @ patches.T).view(1, -1, PATCHES, PATCHES)
+                    out[rows] = functional.grid_sample(grid, places, padding_mode="border", align_corners=False)[
+                        0, :, 0
+                    ].T
+        return out
+
     def likest(self, points: Window, texts: Tensor) -> NDArray[np.int64]:
         """For each point, the one of the unit `texts` that its place looks most like, or -1 if it has no colour."""
-        top = top_points(points.xyz, PIXEL)[::-1]
-        margins = [(0, -side % WINDOW) for side in top.shape]
-        image = np.pad(points.colour[top] * (top >= 0)[..., None], [*margins, (0, 0)], "symmetric")
-        scores = torch.zeros(image.shape[0] // PATCH, image.shape[1] // PATCH, len(texts))
-        for row, column in product(*(range(0, side, WINDOW) for side in top.shape)):
-            window = torch.from_numpy(image[row : row + WINDOW, column : column + WINDOW])
-            if window.any():
-                with bf16(self.device):
-                    features = self._patch_features(((window / 255 - self.mean) / self.std).to(self.device))
-                rows, columns = (slice(start // PATCH, (start + WINDOW) // PATCH) for start in (row, column))
-                scores[rows, columns] = (features.float().cpu() @ texts.T).unflatten(0, (WINDOW // PATCH, -1))
-        x, y = ((points.xyz[:, :2] - points.xyz[:, :2].min(0)) / PIXEL).astype(np.intp).T // PATCH
-        return np.where(points.colour.any(1), scores.argmax(2).numpy()[y, x], -1)
+        if not points.colour.any():
+            return np.full(len(points), -1)
+        cosines = self.cosines(Picture.of(points), (points.xyz[:, :2] / LOCAL_GRID).astype(np.intp), texts, 168)
+        return np.where(points.colour.any(1), cosines.argmax(1).numpy(), -1)
+
+
+def _cut(colour: Tensor, corner: Sequence[int], side: int) -> Tensor:
+    """(1, 3, side, side), mirrored where it reaches past the picture."""
+    for axis, start in enumerate(corner, start=1):
+        size = colour.shape[axis]
+        folded = torch.arange(start, start + side) % (2 * size)
+        colour = colour.index_select(axis, folded.minimum(2 * size - 1 - folded))
+    return colour[None].float()

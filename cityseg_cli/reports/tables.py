@@ -9,8 +9,6 @@ import numpy as np
 from rich import box
 from rich.table import Column, Table
 
-from cityseg_cli.vocabulary.labels import Label
-from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
 if TYPE_CHECKING:  # it imports torch
     from cityseg_cli.inference.run import Outcome
@@ -23,12 +21,16 @@ def plain_table(words: Sequence[str], numbers: Sequence[str], title: str | None 
     )
 
 
-def label_table(labels: Sequence[Label], taxonomy: Taxonomy, outcomes: Sequence[Outcome]) -> Table:
-    points = np.sum([outcome.points for outcome in outcomes], axis=0)
-    confidence = np.sum([outcome.confidence for outcome in outcomes], axis=0)
-    table = plain_table(["#", "Label", "Understood as"], ["Points", "Share", "Confidence"])
-    rows = [(n, label.words, ", ".join(taxonomy.describe(label.leaves))) for n, label in enumerate(labels, start=1)]
-    for number, words, meaning in [*rows, (0, "none of them", "")]:
+def label_table(legend: Sequence[str], meanings: Sequence[str], outcomes: Sequence["Outcome"]) -> Table:
+    points, confidence, areas = (
+        np.sum([getattr(outcome, name) for outcome in outcomes], axis=0) for name in ("points", "confidence", "areas")
+    )
+    table = plain_table(["#", "Label", "Understood as"], ["Points", "Share", "Area m²", "Confidence"])
+    for number, (words, meaning) in [
+        *enumerate(zip(legend, meanings, strict=True), start=1),
+        (0, ("none of them", "")),
+    ]:
         mean = f"{confidence[number] / points[number]:.2f}" if points[number] else "-"
-        table.add_row(str(number), words, meaning, f"{points[number]:,}", f"{points[number] / points.sum():.1%}", mean)
+        figures = f"{points[number]:,}", f"{points[number] / points.sum():.1%}", f"{areas[number]:,.0f}", mean
+        table.add_row(str(number), words, meaning, *figures)
     return table

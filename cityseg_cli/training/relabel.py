@@ -16,7 +16,8 @@ from cityseg_cli.datasets.store import Dataset, PreparedCloud, Scene, open_store
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
 from cityseg_cli.geometry.normals import flat_and_upright
-from cityseg_cli.inference.segmenter import Region, Segmenter, regions
+from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.inference.tiles import Region, regions
 from cityseg_cli.inference.view import View
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device

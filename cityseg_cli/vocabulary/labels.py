@@ -55,7 +55,9 @@ def split_labels(text: str | Sequence[str]) -> list[tuple[str, int | None]]:
             f"The label list is empty. Name a class, {_EXAMPLE}, or leave --labels out for ASPRS classes."
         )
     if len(asked) > MAX_LABELS or max(len(words) for words, _ in asked) > MAX_LENGTH:
-        raise CitysegError(f"Too many labels, or too long a one. Give up to {MAX_LABELS}, of {MAX_LENGTH} letters each.")
+        raise CitysegError(
+            f"Too many labels, or too long a one. Give up to {MAX_LABELS}, of {MAX_LENGTH} letters each."
+        )
     return asked
 
 
@@ -79,8 +81,8 @@ def _understand(words: str, taxonomy: Taxonomy) -> Label:
     meaning = Lexicon(taxonomy).read(words)
     if not meaning.nodes:
         raise CitysegError(
-            f"'{words}' is not a known class, nor like anything that a survey shows. If it is such a thing, say what it "
-            f'is a part of, as in "roof/{words}". {taxonomy.hint(plain(words))}'
+            f"'{words}' is not a known class, nor like anything that a survey shows. If it is such a thing, say what "
+            f'it is a part of, as in "roof/{words}". {taxonomy.hint(plain(words))}'
         )
     if meaning.part:
         return Label(words, nothing, new=NewThing((plain(words),), meaning.nodes))

@@ -1,4 +1,4 @@
-"""Frozen CLIP text embeddings. CLIP is loaded only for phrases that neither the package, a checkpoint nor the cache holds."""
+"""Frozen CLIP text embeddings. CLIP is loaded only for phrases that are not bundled, in a checkpoint or cached."""
 
 import hashlib
 import logging

@@ -1,0 +1,113 @@
+"""Segmenting files, as the `segment` command does it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cityseg_cli.clouds.paths import find_inputs, plan_outputs, without_outputs
+from cityseg_cli.errors import CitysegError, explained
+from cityseg_cli.inference.options import SegmentOptions
+from cityseg_cli.reports.destination import check_destination
+
+if TYPE_CHECKING:
+    from cityseg_cli.inference.run import Outcome
+
+Name = str | os.PathLike[str]
+
+
+@dataclass
+class Run:
+    """What a run has done so far."""
+
+    sources: list[Path]
+    legend: tuple[str, ...]  # the words for label 1, 2, ...
+    meanings: tuple[str, ...]  # how each was understood
+    resumed: int  # files that were already done
+    outcomes: list[Outcome] = field(default_factory=list)
+    failures: dict[Path, CitysegError] = field(default_factory=dict)
+    previews: list[Path] = field(default_factory=list)
+
+
+def segment(
+    inputs: Name | Sequence[Name],
+    labels: str | Sequence[str] | None = None,
+    output: Name | None = None,
+    options: SegmentOptions = SegmentOptions(),  # noqa: B008 (frozen)
+    *,
+    overwrite: bool = False,
+    resume: bool = False,
+    preview: bool | Name = False,
+    workers: int = 1,
+    scheduler: str | None = None,
+    advance: Callable[[float], None] = lambda _: None,
+    on_start: Callable[[Run], None] = lambda _: None,
+    on_file: Callable[[Outcome | CitysegError], None] | None = None,
+) -> Run:
+    """Write a labelled copy of each cloud that the files, folders and globs name.
+
+    `preview` draws a PNG beside each output, or one of them all at a path. `advance` is told each further share of the
+    work. A bad file does not stop the others: its error goes to `on_file`, or without one is raised at the end.
+    """
+    options = options.asking(labels)
+    if overwrite and resume:
+        raise CitysegError("--resume keeps earlier outputs and --overwrite replaces them. Give one of the two.")
+    names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    planned = _plan(list(map(os.fspath, names)), output, bool(options.crop), overwrite or resume)
+    pictures = _pictures(list(planned.values()), preview)
+    for picture in pictures:
+        check_destination(picture, (".png",), overwrite or resume)
+
+    from cityseg_cli.inference.batch import segment_files
+    from cityseg_cli.inference.run import FileSegmenter
+    from cityseg_cli.inference.workers import open_executor
+
+    with explained():
+        segmenter = FileSegmenter(options)
+        todo = {source: path for source, path in planned.items() if not (resume and segmenter.done(source, path))}
+        run = Run(list(planned), segmenter.legend, segmenter.segmenter.meanings, len(planned) - len(todo))
+        on_start(run)
+        size = sum(source.stat().st_size for source in todo) or 1
+        with open_executor(min(workers, len(todo)), scheduler) as executor:
+            for source, result in segment_files(segmenter, run.sources, todo, executor, lambda n: advance(n / size)):
+                if isinstance(result, CitysegError):
+                    run.failures[source] = result
+                else:
+                    run.outcomes.append(result)
+                if on_file:
+                    on_file(result)
+    _draw(run, pictures, {planned[source] for source in run.failures}, options)
+    if run.failures and not on_file:
+        raise CitysegError("\n".join(map(str, run.failures.values())))
+    return run
+
+
+def _plan(names: list[str], output: Name | None, cropped: bool, replace: bool) -> dict[Path, Path]:
+    target = None if output is None else Path(output)
+    sources = without_outputs(find_inputs(names), target)
+    slashed = output is not None and os.fspath(output).endswith(("/", os.sep))
+    is_folder = output is not None and (slashed or any(Path(name).is_dir() for name in names))
+    planned = plan_outputs(sources, target, is_folder, replace, ".crop" if cropped else "")
+    return dict(zip(sources, planned, strict=True))
+
+
+def _pictures(clouds: list[Path], preview: bool | Name) -> dict[Path, list[Path]]:
+    if not isinstance(preview, bool):
+        return {Path(preview): clouds}
+    pictures: dict[Path, list[Path]] = {}
+    for cloud in clouds if preview else []:
+        short = cloud.with_suffix(".png")
+        pictures[cloud.with_name(f"{cloud.name}.png") if short in pictures else short] = [cloud]
+    return pictures
+
+
+def _draw(run: Run, pictures: dict[Path, list[Path]], missing: set[Path], options: SegmentOptions) -> None:
+    for picture, clouds in pictures.items():
+        from cityseg_cli.reports.picture import write_preview
+
+        if written := [cloud for cloud in clouds if cloud not in missing]:
+            write_preview(written, picture, options.reading, overwrite=True)
+            run.previews.append(picture)

@@ -1,0 +1,85 @@
+"""Labelling points in memory, and encoding a cloud once to ask it many questions."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cityseg_cli.clouds.points import CHUNK_POINTS, Points
+from cityseg_cli.clouds.source import MAX_COORDINATE, open_cloud
+from cityseg_cli.datasets.prepare import prepare_points
+from cityseg_cli.datasets.store import PreparedCloud
+from cityseg_cli.errors import CitysegError, explained
+from cityseg_cli.files import ScratchFolder
+from cityseg_cli.inference.options import SegmentOptions
+from cityseg_cli.inference.run import prepare_cloud
+from cityseg_cli.inference.segmenter import Segmentation, Segmenter
+from cityseg_cli.inference.tiles import StoredEncoder, TileEncoder
+from cityseg_cli.network.checkpoint import Checkpoint
+from cityseg_cli.network.devices import choose_device
+
+Source = str | os.PathLike[str] | Points | ArrayLike
+_DEFAULTS = SegmentOptions()
+
+
+def _checked(points: Points) -> Points:
+    xyz = np.asarray(points.xyz, np.float64)
+    if xyz.ndim != 2 or xyz.shape[1] != 3 or not len(xyz) or not (abs(xyz) < MAX_COORDINATE).all():
+        raise CitysegError(f"Cannot use these coordinates of shape {xyz.shape}. Give (N, 3) finite metres, with Z up.")
+    columns: dict[str, NDArray[Any]] = {"xyz": xyz}
+    for name, values in vars(points).items():
+        if name != "xyz" and values is not None:
+            columns[name], shape = np.asarray(values), xyz.shape if name == "colour" else (len(xyz),)
+            if columns[name].shape != shape:
+                raise CitysegError(f"The points' {name} has shape {columns[name].shape}. Give it the shape {shape}.")
+    if (colour := columns.get("colour")) is not None:
+        if not ((colour >= 0) & (colour < 2**16)).all():
+            raise CitysegError("Cannot use these colours. Give numbers from 0 to 1, to 255 or to 65535.")
+        columns["colour"] = np.rint(colour * 255) if colour.dtype.kind == "f" and colour.max() <= 1 else colour
+    return Points(**columns)
+
+
+def _prepare(source: Source, options: SegmentOptions, folder: Path) -> PreparedCloud:
+    if options.crop:
+        raise CitysegError("A crop is for `segment`, which writes files. Here, give only the points that you want.")
+    if isinstance(source, str | os.PathLike):
+        return prepare_cloud(open_cloud(Path(source), options.reading), folder)
+    points = _checked(source if isinstance(source, Points) else Points(np.asarray(source)))
+    columns = {name: values for name, values in vars(points).items() if values is not None}
+    starts = range(0, len(points.xyz), CHUNK_POINTS)
+    chunks = (Points(**{name: part[at : at + CHUNK_POINTS] for name, part in columns.items()}) for at in starts)
+    return prepare_points(chunks, "the points", folder)
+
+
+def label_points(
+    source: Source, labels: str | Sequence[str] | None = None, options: SegmentOptions = _DEFAULTS
+) -> Segmentation:
+    """Label a file's points, `Points`, or an (N, 3) array of metres. Nothing is written."""
+    with explained(), ScratchFolder() as scratch:
+        segmenter = Segmenter.asking(_model(options), options.asking(labels))
+        return segmenter.label_points(_prepare(source, options, scratch / "cloud"))
+
+
+def _model(options: SegmentOptions) -> Checkpoint:
+    return Checkpoint.load(options.model, options.conv)
+
+
+class EncodedCloud:
+    """A cloud that the network has been run on. Its features take about 200 bytes a voxel in the temporary folder."""
+
+    def __init__(self, source: Source, options: SegmentOptions = _DEFAULTS) -> None:
+        with explained():
+            self._options, self._model, self._scratch = options, _model(options), ScratchFolder()
+            self._cloud = _prepare(source, options, self._scratch.path / "cloud")
+            encoder = TileEncoder(self._model.network, choose_device(options.device), options.votes)
+            self._encoder = StoredEncoder(encoder, self._cloud, self._scratch.path)
+
+    def ask(self, labels: str | Sequence[str] | None = None) -> Segmentation:
+        """The same answer as `label_points` gives."""
+        with explained():
+            segmenter = Segmenter.asking(self._model, self._options.asking(labels))
+            segmenter.encoder = self._encoder
+            return segmenter.label_points(self._cloud)

@@ -1,0 +1,146 @@
+"""Running the network over a prepared cloud, in overlapping tiles.
+
+Tiles lie on a fixed lattice of the cloud's own coordinates, so a point's label does not depend on the file's extent.
+A square of tiles, a region, shares one encoding of its context.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from cityseg_cli.datasets.store import Box, PreparedCloud, Scene, grown
+from cityseg_cli.geometry.grids import LOCAL_GRID
+from cityseg_cli.network.attention import Context
+from cityseg_cli.network.inputs import Surroundings, Voxels
+from cityseg_cli.network.point_network import PointNetwork
+
+TILE = 96  # metres
+OVERLAP = 6  # metres that a tile reaches into each neighbour
+TILES = 3  # along a region
+REGION = TILES * TILE * 1000  # millimetres
+BATCH_VOXELS = {"cpu": 20_000, "cuda": 3_000_000}  # tiles join a batch until it has this many, or a GPU is full
+GPU_BYTES = 8000  # a generous allowance for each voxel
+
+
+@dataclass(frozen=True)
+class _Tile:
+    voxels: Voxels
+    points: NDArray[np.intp]  # (M,) in the scene
+    voxel_of: NDArray[np.int64]  # (M,)
+    weights: NDArray[np.float32]  # (M,)
+
+
+@dataclass(frozen=True)
+class EncodedTile:
+    features: Tensor  # (voxels, width) on the network's device
+    points: Tensor  # (M,) in the scene
+    voxel_of: Tensor  # (M,)
+    weights: Tensor  # (M,)
+
+
+def _turn(vote: int) -> NDArray[np.float64]:
+    """The eight quarter turns and mirrorings of a square, the first being none."""
+    matrix = np.eye(3)
+    matrix[:2, :2] = np.linalg.matrix_power([[0, -1], [1, 0]], vote) * [1, -1 if vote >= 4 else 1]
+    return matrix
+
+
+def _weights(coordinate: NDArray[np.float32], start: float) -> NDArray[np.float32]:
+    """One in the middle of a tile, falling across the overlap to nothing at its edge."""
+    inside = np.minimum(coordinate - np.float32(start - OVERLAP), np.float32(start + TILE + OVERLAP) - coordinate)
+    return np.square(np.clip(inside / (2 * OVERLAP), 0, 1))
+
+
+@dataclass(frozen=True)
+class Region:
+    scene: Scene  # with the overlap into the regions around it
+    corner: tuple[float, float]  # metres, in the scene's frame
+    own: NDArray[np.intp]  # the scene's local voxels that are this region's to label
+
+    def tiles(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
+        """The points and weights of each tile that has points of its own and a say about some of this region's."""
+        xyz, own = self.scene.local.xyz, np.zeros(len(self.scene.local), bool)
+        own[self.own] = True
+        east, north = ([_weights(xyz[:, axis], self.corner[axis] + n * TILE) for n in range(TILES)] for axis in (0, 1))
+        for across, along in product(east, north):
+            points = np.flatnonzero((across > 0) & (along > 0))
+            across, along = across[points], along[points]
+            # The weight on the lattice's line is 0.25.
+            if np.minimum(across, along).max(initial=0) > 0.24 and own[points].any():
+                yield points, across * along
+
+
+def regions(
+    cloud: PreparedCloud, radius: float, lenders: Sequence[PreparedCloud] = (), window: Box | None = None
+) -> Iterator[Region]:
+    """With a window, only the voxels that lie wholly inside it are a region's own."""
+    columns, voxel = cloud.columns_in(window) if window else cloud.columns, round(LOCAL_GRID * 1000)
+    for corner in np.unique(np.stack([columns["x"], columns["y"]], 1) // REGION, axis=0) * REGION:
+        low, high = corner, corner + REGION
+        scene = cloud.scene(grown((*low, *high), OVERLAP * 1000), radius, lenders)
+        if window:
+            low = np.maximum(low, -(np.negative(window[:2]) // voxel) * voxel)
+            high = np.minimum(high, np.array(window[2:]) // voxel * voxel)
+        (west, south), (east, north) = ((np.array([low, high]) - scene.origin) / 1000).astype(np.float32)
+        x, y, _ = scene.local.xyz.T
+        own = np.flatnonzero((x >= west) & (y >= south) & (x < east) & (y < north) & (scene.local.rows >= 0))
+        if len(own):
+            yield Region(scene, tuple((corner - scene.origin) / 1000), own)
+
+
+class TileEncoder:
+    def __init__(self, network: PointNetwork, device: torch.device, votes: int = 1) -> None:
+        self.network, self.device, self.votes = network.to(device).eval(), device, votes
+        self.batch_voxels = BATCH_VOXELS[device.type]
+        if device.type == "cuda":
+            self.batch_voxels = min(self.batch_voxels, torch.cuda.mem_get_info(device)[0] // GPU_BYTES)
+
+    @torch.no_grad()
+    def encode(self, region: Region) -> Iterator[EncodedTile]:
+        for vote in range(self.votes):
+            local, context = region.scene.local, region.scene.context
+            if vote:
+                turn = _turn(vote)
+                shift = (turn.sum(1) < 0) * np.ceil(context.xyz[:, :2].max() + 1) + vote * np.array([1, 3, 1])
+                local, context = local.moved(turn, shift), context.moved(turn, shift)
+            surroundings = Surroundings.of(context, local)
+            encoded = self.network.encode_context(surroundings.context(context).to(self.device), shared=True)
+            batch: list[_Tile] = []
+            for points, weights in region.tiles():
+                voxels, voxel_of = surroundings.local(local.take(points), self.network.config.random_share)
+                batch.append(_Tile(voxels, points, voxel_of, weights))
+                if sum(len(tile.voxels.keys) for tile in batch) >= self.batch_voxels:
+                    yield from self._run(batch, encoded)
+                    batch = []
+            if batch:
+                yield from self._run(batch, encoded)
+
+    def _run(self, batch: list[_Tile], context: Context | None) -> Iterator[EncodedTile]:
+        features = self.network(Voxels.pack([tile.voxels for tile in batch]).to(self.device), context)
+        for tile, own in zip(batch, features.split([len(tile.voxels.keys) for tile in batch]), strict=True):
+            yield EncodedTile(own, *map(torch.from_numpy, (tile.points, tile.voxel_of, tile.weights)))
+
+
+class StoredEncoder(TileEncoder):
+    """Runs the network over one cloud once, and answers from files after that."""
+
+    def __init__(self, encoder: TileEncoder, cloud: PreparedCloud, folder: Path) -> None:
+        super().__init__(encoder.network, encoder.device, encoder.votes)
+        self._files: dict[tuple[int, int], list[Path]] = {}
+        for region in regions(cloud, self.network.config.context_radius):
+            paths = self._files[region.scene.origin] = []
+            for tile in encoder.encode(region):
+                paths.append(folder / f"{len(self._files)}-{len(paths)}.safetensors")
+                save_file({field.name: getattr(tile, field.name).cpu() for field in fields(tile)}, paths[-1])
+
+    def encode(self, region: Region) -> Iterator[EncodedTile]:
+        for path in self._files[region.scene.origin]:
+            parts = load_file(path)
+            yield EncodedTile(parts.pop("features").to(self.device), **parts)
