@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from cityseg_cli.inference.encoded import label_points as label_points
     from cityseg_cli.inference.options import SegmentOptions as SegmentOptions
     from cityseg_cli.inference.segmenter import Segmentation as Segmentation
+    from cityseg_cli.reports.export.request import ExportOptions as ExportOptions
+    from cityseg_cli.reports.export.run import export as export
     from cityseg_cli.reports.page import write_report as write_report
     from cityseg_cli.reports.picture import write_preview as write_preview
 
@@ -20,11 +22,13 @@ if TYPE_CHECKING:
 _MODULES = {
     "CitysegError": "errors",
     "EncodedCloud": "inference.encoded",
+    "ExportOptions": "reports.export.request",
     "Points": "clouds.points",
     "ReadOptions": "clouds.source",
     "Run": "api",
     "SegmentOptions": "inference.options",
     "Segmentation": "inference.segmenter",
+    "export": "reports.export.run",
     "label_points": "inference.encoded",
     "segment": "api",
     "write_preview": "reports.picture",

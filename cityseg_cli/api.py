@@ -107,7 +107,10 @@ def _pictures(clouds: list[Path], preview: bool | Name) -> dict[Path, list[Path]
 def _draw(run: Run, pictures: dict[Path, list[Path]], missing: set[Path], options: SegmentOptions) -> None:
     for picture, clouds in pictures.items():
         from cityseg_cli.reports.picture import write_preview
+        from cityseg_cli.reports.style import write_style
 
         if written := [cloud for cloud in clouds if cloud not in missing]:
             write_preview(written, picture, options.reading, overwrite=True)
             run.previews.append(picture)
+        for cloud in written:
+            write_style(cloud, run.legend)

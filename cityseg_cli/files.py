@@ -16,6 +16,7 @@ _DATA = _PACKAGE if (_PACKAGE / "taxonomies").is_dir() else _PACKAGE.parent
 TAXONOMIES = _DATA / "taxonomies"
 CONFIGS = _DATA / "configs"
 BUNDLED_MODEL = _PACKAGE / "default.safetensors"
+USUAL_VIEW = _PACKAGE / "usual_view.npy"
 BUNDLED_PHRASES = _PACKAGE / "phrases.safetensors"
 
 

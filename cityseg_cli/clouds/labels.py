@@ -28,7 +28,8 @@ def legend_text(labelling: Labelling) -> str:
     legend = {"format": LEGEND_FORMAT, "labels": labelling.legend, "codes": labelling.codes}
     given = {name: getattr(labelling.reading, name, None) for name in UNIT_OPTIONS}
     reading = {name: text for name, text in given.items() if text and len(text) <= MAX_OPTION}
-    return json.dumps(legend | ({"reading": reading} if reading else {}), indent=0)
+    optional = {"reading": reading, "classes": labelling.classes}
+    return json.dumps(legend | {key: value for key, value in optional.items() if value}, indent=0)
 
 
 def parse_legend(path: Path, text: bytes) -> tuple[tuple[str, ...], tuple[int | None, ...]]:
@@ -40,6 +41,12 @@ def parse_legend(path: Path, text: bytes) -> tuple[tuple[str, ...], tuple[int | 
         return tuple(map(str, legend["labels"])), tuple(legend["codes"])
     except _UNREADABLE as error:
         raise damaged(path, "its cityseg legend cannot be read") from error
+
+
+def parse_classes(text: bytes) -> dict[str, list[str]]:
+    with suppress(*_UNREADABLE, AttributeError):
+        return {words: list(map(str, names)) for words, names in json.loads(text)["classes"].items()}
+    return {}
 
 
 def parse_units(text: bytes) -> ReadOptions | None:

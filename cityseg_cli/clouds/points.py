@@ -1,5 +1,6 @@
 """Points as every reader delivers them, and labels as every writer takes them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,3 +37,4 @@ class Labelling:
     codes: tuple[int | None, ...]  # the class code for label 0, 1, 2, ...; None leaves a point's class alone
     reclassify: bool = False  # also change classified points, except noise, withheld and overlap ones
     reading: ReadOptions | None = None  # `Cloud.write` fills this in, for the legend
+    classes: Mapping[str, Sequence[str]] | None = None  # for a label's words, the classes that they were read as

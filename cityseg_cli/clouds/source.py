@@ -146,6 +146,12 @@ class Cloud(ABC):
         text = self._legend_text()
         return parse_legend(self.path, text) if text else (None, None)
 
+    def legend_classes(self) -> dict[str, list[str]]:
+        """The classes that labels were read as, where the file records them."""
+        from cityseg_cli.clouds.labels import parse_classes
+
+        return parse_classes(self._legend_text())
+
     def _legend_text(self) -> bytes:
         return b""
 

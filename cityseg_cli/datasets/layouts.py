@@ -83,7 +83,9 @@ class Source:
     def chunks(self) -> Iterator[Points]:
         """All points in order, in metres."""
         frame = self.frame
-        return (replace(points, xyz=frame.to_metres(points.xyz)) for points in self.file_chunks())
+        return (
+            replace(points, xyz=frame.to_metres(points.xyz)) for points in frame.checked(self.path, self.file_chunks())
+        )
 
     def file_chunks(self) -> Iterator[Points]:
         """All points in order, in the files' own coordinates."""

@@ -113,7 +113,7 @@ class Tally:
             else:
                 self.counts[file][meaning, chosen] += count
 
-    def _allowed(self, truth: Leaves) -> list[int]:
+    def allowed(self, truth: Leaves) -> list[int]:
         """Where the truth has codes for both roof and solar panel, its "roof" does not mean the panels on it."""
         allowed = np.unique(self.owners[truth]).tolist()
         if any(np.array_equal(label.leaves, truth) for label in self.labels):
@@ -125,7 +125,7 @@ class Tally:
         """Of one file, or pooled over all. `unseen` names the classes that training left out."""
         size, ambiguous, unlabelled = len(self.labels) + 1, 0, 0
         confusion, excluded = np.zeros((size, size), np.int64), np.zeros(size, np.int64)
-        by_leaves = {key: self._allowed(truth) for key, truth in self.truths.items()}
+        by_leaves = {key: self.allowed(truth) for key, truth in self.truths.items()}
         for counts in self.counts.values() if file is None else [self.counts[file]]:
             for (truth, predicted), count in counts.items():
                 if truth is None:

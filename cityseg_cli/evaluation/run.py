@@ -20,7 +20,7 @@ from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
-from cityseg_cli.vocabulary.labels import Label, resolve_labels
+from cityseg_cli.vocabulary.labels import Label, recorded_leaves, resolve_labels
 from cityseg_cli.vocabulary.schemes import Scheme, Split, asprs_labels
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
@@ -111,7 +111,7 @@ def evaluate_files(
             raise CitysegError(
                 "--remap is for codes, not for cityseg's labels. Name their field with --predicted-field."
             )
-        classes, numbers = _legend_classes(_shared_legend(opened), taxonomy)
+        classes, numbers = legend_classes(_one_legend(opened), taxonomy)
         class_of, meanings = dict(enumerate(numbers)), scheme.labels(taxonomy)
     else:
         classes = [Label(name, np.zeros(len(taxonomy.nodes), bool)) for name in scheme.classes]
@@ -136,26 +136,31 @@ def evaluate_files(
     return Evaluation.of([DatasetScores.of(scheme.path.stem, None, tally, unseen)], notes)
 
 
-def _shared_legend(predictions: Sequence[Cloud | Path]) -> tuple[str, ...]:
-    first: dict[tuple[str, ...], Path] = {}
+def _one_legend(predictions: Sequence[Cloud | Path]) -> Cloud:
+    """The first of the clouds, which must all have the same labels."""
+    first: dict[tuple[str, ...], Cloud] = {}
     for each in predictions:
         if isinstance(each, Path):
             raise CitysegError(f"{each}: this is a file of codes among labelled clouds. Score them separately.")
         if (legend := each.legend()) is None:
             raise CitysegError(f"{not_labelled(each.path)} For another tool's codes, give --predicted-field NAME.")
-        first.setdefault(legend, each.path)
+        first.setdefault(legend, each)
         if len(first) > 1:
             raise CitysegError(
-                f"{each.path}: its labels differ from those of {next(iter(first.values()))}. Score them separately."
+                f"{each.path}: its labels differ from those of {next(iter(first.values())).path}. "
+                "Score them separately."
             )
-    return next(iter(first))
+    return next(iter(first.values()))
 
 
-def _legend_classes(legend: Sequence[str], taxonomy: Taxonomy) -> tuple[list[Label], list[int]]:
+def legend_classes(cloud: Cloud, taxonomy: Taxonomy) -> tuple[list[Label], list[int]]:
     """The classes, and each label's number among them. The standard heights of vegetation are one class."""
+    legend, recorded = cloud.legend() or (), cloud.legend_classes()
     standard = asprs_labels(taxonomy) if taxonomy.knows("ground") else []
-    if tuple(legend) != tuple(label.words for label in standard):
-        return resolve_labels(legend, taxonomy, new_things=True), list(range(len(legend) + 1))
+    if legend != tuple(label.words for label in standard):
+        return [Label(words, recorded_leaves(words, recorded, taxonomy)) for words in legend], list(
+            range(len(legend) + 1)
+        )
     covered = {entry.label: entry.covers for entry in Scheme.read("asprs").content.written}
     names = list(dict.fromkeys(covered[words] for words in legend))
     return resolve_labels(names, taxonomy), [0, *(names.index(covered[words]) + 1 for words in legend)]

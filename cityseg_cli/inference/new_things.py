@@ -6,6 +6,7 @@ parent class is, CLIP's view says which part of that looks like the thing, and t
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from torch.nn import functional
 
 from cityseg_cli.datasets.store import PreparedCloud
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import USUAL_VIEW
 from cityseg_cli.geometry.grids import LOCAL_GRID
 from cityseg_cli.inference.options import Route
 from cityseg_cli.inference.snapping import REACH, STEP, snap
@@ -32,7 +34,9 @@ WINDOWS = ((448, 0), (224, 112), (112, 28))  # side and shift in cells, widest f
 LIKELY = 0.3  # the parent's probability from which the view looks
 HOPELESS = -0.04  # a lead in the wider windows below which the closest are not looked at
 SAME_THING = 0.72  # the cosine from which another word is a synonym, and so no rival
-NEEDED_LEAD, SOFTNESS = 0.0, 0.005  # over the best rival, in cosines
+USUAL_SHARE = 0.5  # of the usual view that is taken off, since some words are like any picture from above
+# Leads are cosines over the best rival's. The view is blurred, so a thing ends halfway from its peak to the background.
+LEAST_LEAD, BACKGROUND, SOFTNESS = -0.01, -0.04, 0.005
 FEATURE_WEIGHT, COLOUR_WEIGHT, HEIGHT_WEIGHT = 3.0, 1 / 40, 1 / 2  # in the likeness of two voxels
 UNSEEN = 0.02
 ROUNDS = 2
@@ -49,15 +53,18 @@ def _text(phrases: Sequence[str], model: Checkpoint) -> NDArray[np.float32]:
     return unit(np.mean(list(embed_phrases(phrases, model.phrases).values()), 0, np.float32))
 
 
+def _within(thing: NewThing, taxonomy: Taxonomy) -> Leaves:
+    return np.asarray(taxonomy.covers[list(thing.parents)].any(0) | (not thing.parents))
+
+
 def _rivals(thing: NewThing, others: Sequence[NewThing], taxonomy: Taxonomy, model: Checkpoint) -> NDArray[np.float32]:
-    """Every class, since a patch also shows what lies beside it; the parent's other parts; and the other words."""
-    within = taxonomy.covers[list(thing.parents)].any(0) if thing.parents else np.ones(len(taxonomy.nodes), bool)
-    kinds = [
-        (words,) for words, meaning in Lexicon(taxonomy).meanings.items() if meaning.part and within[meaning.nodes[0]]
-    ]
-    phrases = [*(node.phrases for node in taxonomy.nodes), *kinds]
+    """The classes under the parent, the lexicon's other kinds of it, and the other new things."""
+    within, meanings = _within(thing, taxonomy), Lexicon(taxonomy).meanings
+    phrases = [node.phrases for node in compress(taxonomy.nodes, within)]
+    phrases += [(words,) for words, meaning in meanings.items() if meaning.part and within[meaning.nodes[0]]]
     rivals, mean = np.array([_text(own, model) for own in phrases]), model.text_mean.numpy()
     distinct = unit(rivals - mean) @ unit(_text(thing.phrases, model) - mean) < SAME_THING
+    distinct[0] = True  # the parent itself
     return np.vstack([rivals[distinct], *(_text(other.phrases, model) for other in others if other != thing)])
 
 
@@ -70,9 +77,10 @@ class NewThings:
         new = {number: label.new for number, label in enumerate(labels, start=1) if label.new}
         self.things = []
         for number, thing in new.items():
-            within = graft.edited.covers[list(thing.parents)].any(0) | (not thing.parents)
             texts = np.vstack([_text(thing.phrases, model), _rivals(thing, list(new.values()), graft.edited, model)])
-            self.things.append(_Thing(number, graft.trained_leaves(within), torch.from_numpy(texts)))
+            self.things.append(
+                _Thing(number, graft.trained_leaves(_within(thing, graft.edited)), torch.from_numpy(texts))
+            )
         self.debts: list[tuple[_Thing, int]] = []  # a thing, and a label that it may take points from
 
     def check(self, cloud: PreparedCloud) -> None:
@@ -148,13 +156,16 @@ class NewThings:
         assert self.view is not None
         texts, leads = torch.cat([thing.texts for thing in self.things]), np.full(wanted.shape, -1, np.float32)
         places = np.argwhere(wanted.any(2))
-        total = torch.zeros(len(places), len(texts))
+        total, usual = (
+            torch.zeros(len(places), len(texts)),
+            texts @ torch.from_numpy(np.load(USUAL_VIEW)).float() * USUAL_SHARE,
+        )
         for count, (side, shift) in enumerate(WINDOWS, start=1):
             if count == len(WINDOWS):
                 hopeful = (leads[tuple(places.T)] > HOPELESS).any(1)
                 places, total = places[hopeful], total[hopeful]
             total += self.view.cosines(picture, places * STEP + STEP // 2, texts, side, shift)
-            parts = (total / count).split([len(thing.texts) for thing in self.things], 1)
+            parts = (total / count - usual).split([len(thing.texts) for thing in self.things], 1)
             leads[tuple(places.T)] = torch.stack([part[:, 0] - part[:, 1:].amax(1) for part in parts], 1).numpy()
             leads[~wanted] = -1
         return leads
@@ -168,7 +179,8 @@ def _snapped(
     likely: NDArray[np.bool_],
 ) -> NDArray[np.float32]:
     """Each voxel's share that is the thing."""
-    values = torch.from_numpy((leads - NEEDED_LEAD) / SOFTNESS).sigmoid().numpy()
+    needed = np.maximum((ndimage.maximum_filter(leads, 2 * REACH + 1) + BACKGROUND) / 2, LEAST_LEAD)
+    values = torch.from_numpy((leads - needed) / SOFTNESS).sigmoid().numpy()
     near, share = ndimage.maximum_filter(values > 0.3, 2 * REACH + 1), np.zeros(len(cells), np.float32)
     seen = near & (leads > -1)
     samples = np.where(leads > -1, samples, -1)

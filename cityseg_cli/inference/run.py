@@ -56,6 +56,13 @@ class FileSegmenter:
         if options.reclassify and all(code is None for code in self.codes):
             raise CitysegError('--reclassify needs labels with class codes, as in --labels "roof=6".')
         self.legend = tuple(label.words for label in self.labels)
+        self.classes = {
+            label.words: names
+            for label in self.labels
+            if options.labels
+            and not label.new
+            and (names := self.segmenter.taxonomy.describe(label.leaves)) != [label.words]
+        }
         self._scratch = ScratchFolder()
         self._prepared: dict[Path, PreparedCloud] = {}
 
@@ -95,7 +102,9 @@ class FileSegmenter:
         answer = self.segmenter.label_points(
             prepared, lenders, lambda voxels: advance(0.8 * voxels / facts.voxels), window
         )
-        labelling = Labelling(self.legend, answer.labels, answer.confidence, self.codes, self.options.reclassify)
+        labelling = Labelling(
+            self.legend, answer.labels, answer.confidence, self.codes, self.options.reclassify, classes=self.classes
+        )
         clear_drafts(job.destination)
         if window:
             self._write_window(cloud, labelling, job.destination)

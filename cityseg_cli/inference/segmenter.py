@@ -56,6 +56,7 @@ class Segmenter:
                     f"not '{label.words}'. Train stage 2, or choose among those."
                 )
         self.labels, self.encoder = labels, TileEncoder(model.network, device, votes)
+        self.taxonomy = graft.edited
         self.meanings = tuple(label.meaning(graft.edited) for label in labels)
         owners = graft.trained_leaves(share_leaves(labels, graft.edited))
         classes, membership = model.classes, torch.nn.functional.one_hot(torch.from_numpy(owners), len(labels) + 1)

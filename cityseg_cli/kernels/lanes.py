@@ -39,7 +39,9 @@ def broadcast(builder: Any, scalar: Any, vector: Any) -> Any:
 def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return builder.load(address(context, builder, signature.args[0], *arguments[:2], vector), align=4, typ=vector)
+        return builder.load(
+            address(context, builder, signature.args[0], arguments[0], arguments[1], vector), align=4, typ=vector
+        )
 
     return Lanes(count.literal_value)(array, types.intp, count), build
 
@@ -48,7 +50,9 @@ def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
 def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(
-            arguments[2], address(context, builder, signature.args[0], *arguments[:2], arguments[2].type), align=4
+            arguments[2],
+            address(context, builder, signature.args[0], arguments[0], arguments[1], arguments[2].type),
+            align=4,
         )
 
     return types.void(array, types.intp, lanes), build

@@ -9,7 +9,6 @@ import numpy as np
 from rich import box
 from rich.table import Column, Table
 
-
 if TYPE_CHECKING:  # it imports torch
     from cityseg_cli.inference.run import Outcome
 
@@ -21,7 +20,7 @@ def plain_table(words: Sequence[str], numbers: Sequence[str], title: str | None 
     )
 
 
-def label_table(legend: Sequence[str], meanings: Sequence[str], outcomes: Sequence["Outcome"]) -> Table:
+def label_table(legend: Sequence[str], meanings: Sequence[str], outcomes: Sequence[Outcome]) -> Table:
     points, confidence, areas = (
         np.sum([getattr(outcome, name) for outcome in outcomes], axis=0) for name in ("points", "confidence", "areas")
     )

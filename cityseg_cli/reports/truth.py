@@ -14,7 +14,7 @@ from cityseg_cli.datasets.layouts import Source, find_sources
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.evaluation.metrics import Tally
 from cityseg_cli.evaluation.predictions import pair
-from cityseg_cli.evaluation.run import _legend_classes, evaluate_files
+from cityseg_cli.evaluation.run import evaluate_files, legend_classes
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.reports.survey import Chunk, Dots, Survey
 from cityseg_cli.vocabulary.schemes import Scheme
@@ -36,7 +36,7 @@ class Comparison:
         paths, truths = [cloud.path for cloud in survey.clouds], find_sources(truth, scheme)
         self.scores = evaluate_files(paths, truths, scheme, taxonomy, reading, advance)
         self._sources = {path: Source(source, scheme, reading) for path, source in pair(paths, truths)}
-        classes, self._class_of = _legend_classes(survey.legend, taxonomy)
+        classes, self._class_of = legend_classes(survey.clouds[0], taxonomy)
         self._tally, self._meanings = Tally(classes, taxonomy), scheme.labels(taxonomy)
 
     def coded(self, path: Path, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -55,7 +55,7 @@ class Comparison:
         verdicts, chosen = np.full(len(dots), UNSCORED, np.uint8), np.take(self._class_of, dots["label"])
         for code, meaning in self._meanings.items():
             if len(rows := np.flatnonzero(dots["truth"] == code)):
-                allowed = self._tally._allowed(meaning.leaves)
+                allowed = self._tally.allowed(meaning.leaves)
                 verdicts[rows] = np.where(
                     np.isin(chosen[rows], allowed), RIGHT if len(allowed) == 1 else UNSCORED, WRONG
                 )

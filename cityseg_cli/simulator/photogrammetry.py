@@ -61,7 +61,7 @@ def reconstruct(world: World, dice: Dice, density: float) -> Points:
     if dice.chance(0.6):
         # Waves and reflections are matched at the wrong depth, mostly below the surface.
         depth = np.maximum(blotches(xyz[water], 25, rng) + 0.7, 0) * rng.exponential(1, water.sum())
-        xyz[water, 2] -= dice.spread(0.5, 6) * depth
+        xyz[water, 2] -= dice.spread(0.5, 14) * depth
     # Through clear water, matching finds the floor of a pool.
     xyz[pool, 2] -= dice.pick({0.0: 1, 0.7: 1}) * dice.random()
 

@@ -12,7 +12,7 @@ from cityseg_cli.simulator.scene import Scene
 def _surface(scene: Scene, colour: Colour) -> Material:
     dice = scene.dice
     surface = Material(
-        "sports field", colour, dice.spread(0.01, 0.06), dice.spread(0.005, 0.04), reflectance=dice.uniform(0.15, 0.6)
+        "sports field", colour, dice.spread(0.015, 0.09), dice.spread(0.008, 0.07), reflectance=dice.uniform(0.15, 0.6)
     )
     return finishes.stained(dice, surface, dice.uniform(0.15, 0.5))
 
@@ -23,12 +23,13 @@ def _outline(scene: Scene, path: list[XY], width: float = 0.1, colour: Colour = 
 
 def _turf(scene: Scene) -> Material:
     dice = scene.dice
-    turf = _surface(scene, draw(dice, colours.TURFS) if dice.chance(0.7) else vary(dice, scene.region.grass))
+    colour = draw(dice, colours.TURFS) if dice.chance(0.6) else finishes.grass(dice, scene.region).colour
+    turf = _surface(scene, colour)._replace(roughness=dice.spread(0.003, 0.02))
     if dice.chance(0.3):
         turf = turf._replace(
             patch_colour=colours.mix(turf.colour, scene.region.soil, 0.7), patch_softness=1.2, patch_size=(14, 10)
         )
-    if dice.chance(0.6):
+    if dice.chance(0.45):
         stripe = dice.uniform(2.5, 6)
         return turf._replace(
             cell=(2 * stripe, 500), line=(stripe, 0), line_colour=scale(turf.colour, dice.uniform(0.84, 0.96))
@@ -71,6 +72,11 @@ def courts(scene: Scene, plot: Plot) -> None:
     dice, tennis = scene.dice, scene.dice.chance(0.55)
     outer = _surface(scene, draw(dice, colours.COURTS))
     inner, key = (_surface(scene, draw(dice, colours.COURTS)) if dice.chance(0.7) else outer for _ in range(2))
+    if dice.chance(0.3):  # worn through to the concrete
+        concrete = draw(dice, colours.CONCRETES)
+        outer, inner = (
+            paint._replace(patch_colour=concrete, patch_size=(2, 2), grain=0.06) for paint in (outer, inner)
+        )
     scene.terrain.paint(plot, outer)
     for cell in plot.lengthwise().cells(*((34, 18) if plot.shortest < 28 else (18, 34))):
         play = cell.lengthwise()

@@ -1,7 +1,7 @@
 """The labels that a user asks for, and how they share out the taxonomy's leaves."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -109,6 +109,15 @@ def resolve_labels(text: str | Sequence[str], taxonomy: Taxonomy, new_things: bo
             if taxonomy.knows(other) and not (taxonomy.leaves(other) & asked).any():
                 labels[index] = replace(label, leaves=label.leaves | taxonomy.leaves(other))
     return labels
+
+
+def recorded_leaves(words: str, classes: Mapping[str, Sequence[str]], taxonomy: Taxonomy) -> Leaves:
+    """What a label in a file's legend covers: the classes recorded for it, or else what its words name, if anything."""
+    leaves = np.zeros(len(taxonomy.nodes), bool)
+    for name in classes.get(words, [words]):
+        if taxonomy.knows(plain(name).removeprefix(REST)):
+            leaves |= taxonomy.leaves(name, exact=words in classes)
+    return leaves
 
 
 def share_leaves(labels: Sequence[Label], taxonomy: Taxonomy) -> NDArray[np.intp]:

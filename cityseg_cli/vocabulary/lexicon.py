@@ -64,24 +64,24 @@ class Lexicon:
         own = (plain(phrase) for node in taxonomy.nodes for phrase in node.phrases)
         return meanings | {phrase: Meaning(tuple(taxonomy.named(phrase))) for phrase in own}
 
+    def listed(self, words: str) -> Meaning | None:
+        return next(filter(None, map(self.meanings.get, singulars(plain(words)))), None)
+
     def read(self, words: str) -> Meaning:
         """CLIP is loaded only for words that are listed nowhere and were not read before."""
         words = plain(words)
-        for form in singulars(words):
-            if form in self.meanings:
-                return self.meanings[form]
         try:
-            return self._missing_class(words) or self._likest(words)
+            return self.listed(words) or self._missing_class(words) or self._likest(words)
         except CitysegError as error:
             raise CitysegError(f"{error} {self.taxonomy.hint(words)}") from error
 
     def _missing_class(self, words: str) -> Meaning | None:
         """A class of the bundled taxonomy that this one lacks is a new thing under the nearest class above it."""
         bundled = Lexicon(Taxonomy.read(DEFAULT_TAXONOMY))
-        for meaning in filter(None, map(bundled.meanings.get, singulars(words))):
-            for above in bundled.taxonomy.lineage(meaning.nodes[0]):
-                if self.taxonomy.knows(name := bundled.taxonomy.nodes[above].name):
-                    return Meaning(tuple(self.taxonomy.named(name)), part=True)
+        meaning = bundled.listed(words)
+        for above in bundled.taxonomy.lineage(meaning.nodes[0] if meaning else None):
+            if self.taxonomy.knows(name := bundled.taxonomy.nodes[above].name):
+                return Meaning(tuple(self.taxonomy.named(name)), part=True)
         return None
 
     def _likest(self, words: str) -> Meaning:

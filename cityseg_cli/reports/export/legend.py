@@ -1,6 +1,6 @@
 """What the words of a legend mean, as far as the standard taxonomy knows them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from cityseg_cli.clouds.source import Cloud, not_labelled
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.reports.survey import NONE_OF_THEM
-from cityseg_cli.vocabulary.labels import split_labels
+from cityseg_cli.vocabulary.labels import recorded_leaves, split_labels
 from cityseg_cli.vocabulary.schemes import asprs_labels
-from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, REST, Leaves, Taxonomy, plain
+from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Leaves, Taxonomy, plain
 
 Words = str | Sequence[str]  # a list, or one text with commas
 
@@ -18,8 +18,8 @@ Words = str | Sequence[str]  # a list, or one text with commas
 class Legend:
     """Labels are numbers, with 0 for none of them. A word of a model of the user's own covers no class."""
 
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = tuple(words)
+    def __init__(self, words: Sequence[str], classes: Mapping[str, Sequence[str]] | None = None) -> None:
+        self.words, self._classes = tuple(words), classes or {}
         self.names = (NONE_OF_THEM, *words)
         self._taxonomy = Taxonomy.read(DEFAULT_TAXONOMY)
         self._asprs = {label.words: label.leaves for label in asprs_labels(self._taxonomy)}
@@ -38,16 +38,16 @@ class Legend:
                 f"{owners[others[0]]}: its labels ({', '.join(others[0])}) are not those of {owners[first]} "
                 f"({', '.join(first)}). Export them apart, or segment them with the same --labels."
             )
-        return Legend(first)
+        return Legend(first, clouds[0].legend_classes())
 
     def _covered(self, *phrases: str) -> Leaves:
-        leaves = np.zeros(len(self._taxonomy.nodes), bool)
-        for phrase in map(plain, phrases):
-            if self._taxonomy.knows(phrase.removeprefix(REST)):
-                leaves |= self._taxonomy.leaves(phrase)
-            else:
-                leaves |= self._asprs.get(phrase, False)
-        return leaves
+        return np.any(
+            [
+                recorded_leaves(words, self._classes, self._taxonomy) | self._asprs.get(plain(words), False)
+                for words in phrases
+            ],
+            axis=0,
+        )
 
     def within(self, *phrases: str) -> set[int]:
         """The labels that cover nothing but these classes."""

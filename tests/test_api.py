@@ -1,0 +1,107 @@
+"""The Python API, and the options of `segment` for looking at a result."""
+
+import laspy
+import numpy as np
+import pytest
+from PIL import Image
+
+import cityseg_cli
+from cityseg_cli import CitysegError, Points
+from cityseg_cli.inference.tiles import TileEncoder
+from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
+from cityseg_cli.simulator.run import simulate_tile
+
+LABELS = ["roof", "tree", "ground"]
+CORNER = np.array([575_980, 5_759_980, 100])  # the town straddles four regions
+
+
+@pytest.fixture(scope="module")
+def town():
+    return simulate_tile(7, 0, SimulationOptions(56, Sensor.PHOTOGRAMMETRY, Place.SUBURB, density=12))
+
+
+@pytest.fixture
+def tile(town, write_las, tmp_path):
+    red, green, blue = town.colour.T
+    return write_las(tmp_path / "Château d'eau 1.las", town.xyz + CORNER, red=red, green=green, blue=blue)
+
+
+def test_every_public_name_imports():
+    assert all(getattr(cityseg_cli, name).__name__ == name for name in cityseg_cli.__all__)
+
+
+def test_files_arrays_and_an_encoded_cloud_give_one_answer(tile, town, monkeypatch):
+    [outcome] = cityseg_cli.segment(tile, LABELS).outcomes
+    written = laspy.read(outcome.destination)
+    for colour in (town.colour, town.colour >> 8, town.colour / 65535):
+        assert np.array_equal(
+            cityseg_cli.label_points(Points(written.xyz, colour), LABELS).labels, written.cityseg_label
+        )
+    cloud = cityseg_cli.EncodedCloud(str(tile))
+    monkeypatch.setattr(TileEncoder, "_run", lambda *_: pytest.fail("the network ran again"))
+    assert cloud.ask("car").legend == ("car",)
+    answer = cloud.ask(LABELS)
+    assert np.array_equal(answer.labels, written.cityseg_label)
+    assert np.array_equal(answer.confidence, written.cityseg_confidence)
+    assert answer.areas == outcome.areas
+
+
+def test_areas_cover_the_town_and_are_those_of_the_report(tile, tmp_path):
+    [outcome] = cityseg_cli.segment(tile, LABELS).outcomes
+    assert sum(outcome.areas) == pytest.approx(56**2, rel=0.03)
+    totals = cityseg_cli.write_report(outcome.destination, tmp_path / "report.html")
+    assert [row.area for row in totals] == pytest.approx(outcome.areas, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        np.zeros((0, 3)),
+        np.zeros((5, 2)),
+        np.full((5, 3), np.nan),
+        Points(np.zeros((5, 3)), np.zeros((4, 3))),
+        Points(np.zeros((5, 3)), np.full((5, 3), -1)),
+        Points(np.zeros((5, 3)), intensity=np.zeros((5, 1))),
+    ],
+)
+def test_bad_arrays(points):
+    with pytest.raises(CitysegError, match="Give"):
+        cityseg_cli.label_points(points, "roof")
+
+
+def test_a_bad_file_is_raised_after_the_others_are_done(tile, tmp_path):
+    (tmp_path / "A.las").write_bytes(b"no cloud")
+    with pytest.raises(CitysegError, match=r"A\.las"):
+        cityseg_cli.segment(tmp_path, LABELS, tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [tile.name]
+
+
+def test_a_crop_has_the_windows_points_with_the_labels_of_a_whole_run(cityseg, tile):
+    assert "Area m²" in cityseg("segment", tile, "--labels", "roof,tree").out
+    cityseg("segment", tile, "--labels", "roof,tree", "--crop", "575990, 5759985,576012,5759999")
+    whole, part = (laspy.read(tile.with_suffix(f"{tag}.cityseg.las")) for tag in ("", ".crop"))
+    inside = ((whole.xyz[:, :2] >= [575990, 5759985]) & (whole.xyz[:, :2] < [576012, 5759999])).all(1)
+    assert np.array_equal(part.points.array, whole.points.array[inside & (whole.cityseg_confidence > 0)])
+
+
+def test_a_square_crop_and_its_preview(cityseg, tile, tmp_path):
+    result = cityseg("segment", tile, "--crop", "20", "--preview", "-o", "out/")
+    cloud, picture, style = (tmp_path / "out" / f"{tile.stem}.crop.{suffix}" for suffix in ("las", "png", "qml"))
+    part = laspy.read(cloud)
+    assert np.ptp(part.xyz[:, :2], axis=0) == pytest.approx([20, 20], abs=0.3)
+    assert f"{len(part.points):,} points" in result.out
+    assert Image.open(picture).width > 1000 and style.exists()
+
+
+def test_a_preview_at_a_path_is_not_replaced_unasked(cityseg, tile, tmp_path):
+    (tmp_path / "mine.png").write_bytes(b"mine")
+    assert "--overwrite" in cityseg("segment", tile, "--preview", "mine.png", ok=False).err
+    assert not tile.with_suffix(".cityseg.las").exists()
+    cityseg("segment", tile, "--preview", "mine.png", "--overwrite")
+    assert Image.open(tmp_path / "mine.png").format == "PNG"
+
+
+@pytest.mark.parametrize("crop", ["0", "big", "1,2,3", "5,5,1,1", "nan", "1,5,2,5,3,5,4,5", "0,0,10,10"])
+def test_bad_crops(crop, cityseg, tile, tmp_path):
+    assert "crop" in cityseg("segment", tile, "--crop", crop, ok=False).err
+    assert list(tmp_path.glob("*.las")) == [tile]
