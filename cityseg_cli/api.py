@@ -56,7 +56,7 @@ def segment(
     if overwrite and resume:
         raise CitysegError("--resume keeps earlier outputs and --overwrite replaces them. Give one of the two.")
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    planned = _plan(list(map(os.fspath, names)), output, bool(options.crop), overwrite or resume)
+    planned = _plan([os.fspath(name) for name in names], output, bool(options.crop), overwrite or resume)
     pictures = _pictures(list(planned.values()), preview)
     for picture in pictures:
         check_destination(picture, (".png",), overwrite or resume)

@@ -162,7 +162,7 @@ class NewThings:
         )
         for count, (side, shift) in enumerate(WINDOWS, start=1):
             if count == len(WINDOWS):
-                hopeful = (leads[tuple(places.T)] > HOPELESS).any(1)
+                hopeful = np.flatnonzero((leads[tuple(places.T)] > HOPELESS).any(1))
                 places, total = places[hopeful], total[hopeful]
             total += self.view.cosines(picture, places * STEP + STEP // 2, texts, side, shift)
             parts = (total / count - usual).split([len(thing.texts) for thing in self.things], 1)

@@ -106,7 +106,7 @@ def _mirrored(weight: Tensor) -> Tensor:
 
 
 @cache
-def _has_triton() -> bool:
+def has_triton() -> bool:
     """Triton builds its driver at first use, which fails without a C compiler and Python's headers."""
     try:
         import triton
@@ -121,7 +121,7 @@ def add_convolution(base: Tensor, x: Tensor, weight: Tensor, neighbours: Neighbo
     """`base` (N, outputs) plus the submanifold convolution of `x` (N, inputs) with `weight` (27, inputs, outputs)."""
     if x.is_cpu:
         return _NumbaProduct.apply(x.float(), weight, neighbours.pairs, base.float())
-    if x.is_cuda and _has_triton():
+    if x.is_cuda and has_triton():
         x = x.to(torch.get_autocast_dtype("cuda")) if torch.is_autocast_enabled("cuda") else x
         return base + TritonConvolution.apply(x, weight, neighbours.table)
     return base + reference.convolve(x, weight, neighbours.table)

@@ -124,7 +124,7 @@ def _kernels(name: str) -> str:
         raise CitysegError(f"The convolution gives wrong results on {device}. Reinstall numba and torch.")
     if device.type == "cpu":
         return f"{_imported('numba')}; a test convolution is right"
-    if operations._has_triton():
+    if operations.has_triton():
         return f"{_imported('triton')}; a test convolution is right"
     return "plain torch, which is slower: Triton or a C compiler is missing. A test convolution is right."
 

@@ -9,7 +9,7 @@ from cityseg_cli.network.config import NetworkConfig
 from cityseg_cli.network.graph import GraphEncoder
 from cityseg_cli.network.point_network import PointNetwork
 from cityseg_cli.training.crops import Batch
-from cityseg_cli.training.matching import kept_classes
+from cityseg_cli.vocabulary.matching import kept_classes
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 from cityseg_cli.vocabulary.text import embed_phrases, node_texts
 
@@ -21,7 +21,7 @@ class Learner(nn.Module):
     def __init__(self, start: Checkpoint | NetworkConfig, taxonomy: Taxonomy, hierarchy: bool = True) -> None:
         super().__init__()
         self.taxonomy, self.graph = taxonomy, GraphEncoder()
-        known = Checkpoint.load().phrases | (start.phrases if isinstance(start, Checkpoint) else {})
+        known = start.phrases if isinstance(start, Checkpoint) else None
         self.phrases = embed_phrases((phrase for node in taxonomy.nodes for phrase in node.phrases), known)
         raw = torch.from_numpy(node_texts(taxonomy, self.phrases))
         if isinstance(start, Checkpoint):

@@ -10,8 +10,8 @@ from cityseg_cli.errors import CitysegError
 from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.checkpoint import Checkpoint, stage_file
 from cityseg_cli.training.config import TrainingConfig, read_config
-from cityseg_cli.training.matching import kept_classes
 from cityseg_cli.training.withholding import Syllabus
+from cityseg_cli.vocabulary.matching import kept_classes
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
 NEW_FAVOUR = 20.0  # a new class centres crops this much more often: beside 30 others, about a third of them

@@ -23,8 +23,8 @@ from cityseg_cli.training.crops import Batch, CropSource
 from cityseg_cli.training.learner import Learner
 from cityseg_cli.training.loop import Lesson
 from cityseg_cli.training.losses import Criterion
-from cityseg_cli.training.matching import counterpart
 from cityseg_cli.training.withholding import Syllabus
+from cityseg_cli.vocabulary.matching import counterpart
 from cityseg_cli.vocabulary.schemes import Scheme
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.vocabulary.labels import Label, NewThing
-from cityseg_cli.vocabulary.taxonomy import Taxonomy, plain
+from cityseg_cli.vocabulary.matching import kept_classes
+from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
 
 @dataclass(frozen=True)
@@ -18,16 +19,10 @@ class Graft:
 
     @cached_property
     def places(self) -> NDArray[np.intp]:
-        """Each trained leaf's node in the edited tree, or -1.
-
-        A renamed class keeps its old name as a synonym. A removed one falls to the nearest class above it.
-        """
-        old = [plain(node.name) for node in self.trained.nodes]
-        added = [(index, node) for index, node in enumerate(self.edited.nodes) if plain(node.name) not in old]
-        by_name = {plain(synonym): index for index, node in added for synonym in node.synonyms}
-        by_name |= {plain(node.name): index for index, node in enumerate(self.edited.nodes)}
-        lineages = ([old[above] for above in self.trained.lineage(leaf)] for leaf in range(len(old)))
-        return np.array([next((by_name[name] for name in names if name in by_name), -1) for names in lineages])
+        """Each trained leaf's node in the edited tree, or -1. A removed class falls to the nearest one above it."""
+        kept = {old: new for new, old in kept_classes(self.trained, self.edited).items()}
+        lineages = map(self.trained.lineage, range(len(self.trained.nodes)))
+        return np.array([next((kept[node] for node in lineage if node in kept), -1) for lineage in lineages])
 
     def trained_leaves(self, values: NDArray[Any]) -> NDArray[Any]:
         """From a value for each edited leaf to one for each trained leaf: zero if it has no place."""

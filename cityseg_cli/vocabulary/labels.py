@@ -86,7 +86,7 @@ def _understand(words: str, taxonomy: Taxonomy) -> Label:
         )
     if meaning.part:
         return Label(words, nothing, new=NewThing((plain(words),), meaning.nodes))
-    return Label(words, taxonomy.covers[list(meaning.nodes)].any(0))
+    return Label(words, np.asarray(taxonomy.covers[list(meaning.nodes)].any(0)))
 
 
 def resolve_labels(text: str | Sequence[str], taxonomy: Taxonomy, new_things: bool = False) -> list[Label]:
