@@ -14,7 +14,8 @@ from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.areas import LabelAreas
 from cityseg_cli.geometry.heights import heights_above
 from cityseg_cli.inference.options import Route, SegmentOptions
-from cityseg_cli.inference.tiles import Region, TileEncoder, regions
+from cityseg_cli.inference.surfaces import agree, surface_leaves
+from cityseg_cli.inference.tiles import EncodedTile, Region, TileEncoder, regions
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
 from cityseg_cli.vocabulary.grafting import Graft
@@ -67,6 +68,8 @@ class Segmenter:
             self.new_things = NewThings(model, graft, labels, route, device)
             classes, membership = self.new_things.extend(classes, membership)
         self.classes, self.membership = classes.to(device), membership.to(device, torch.float32)
+        surfaces = surface_leaves(model.taxonomy) & (model.stage == 2)
+        self.surfaces = torch.from_numpy(np.pad(surfaces, (0, len(classes) - len(surfaces)))).to(device)[:, None]
 
     @staticmethod
     def asking(model: Checkpoint, options: SegmentOptions) -> "Segmenter":
@@ -125,17 +128,25 @@ class Segmenter:
     @torch.no_grad()
     def vote(self, region: Region) -> Tensor:
         """(voxels of the scene, labels + 1) weighted sums of probabilities."""
-        head, viewed = self.encoder.network.head, self.new_things is not None and self.new_things.view is not None
+        viewed = self.new_things is not None and self.new_things.view is not None
         width = self.membership.shape[1] + viewed * self.encoder.network.config.decoder.widths[0]
         votes = torch.zeros(len(region.scene.local), width)
         for tile in self.encoder.encode(region):
-            parts = tile.features.split(HEAD_ROWS[tile.features.device.type])
-            shares = torch.cat(
-                [head.logits(head.cosines(part, self.classes)).softmax(1) @ self.membership for part in parts]
-            )
-            shares = torch.cat([shares, tile.features], 1) if viewed else shares
+            shares = torch.cat([self._shares(tile), tile.features], 1) if viewed else self._shares(tile)
             votes.index_add_(0, tile.points, shares.cpu().index_select(0, tile.voxel_of) * tile.weights[:, None])
         return self.new_things.look(region, votes) if self.new_things and viewed else votes
+
+    def _shares(self, tile: EncodedTile) -> Tensor:
+        head, device, width = self.encoder.network.head, tile.features.device, self.membership.shape[1]
+        columns = torch.cat([self.membership, self.membership * self.surfaces, self.surfaces], 1)
+        parts = tile.features.split(HEAD_ROWS[device.type])
+        sums = torch.cat([head.logits(head.cosines(part, self.classes)).softmax(1) @ columns for part in parts])
+        shares, surfaces, mass = sums.split([width, width, 1], 1)
+        return (
+            shares + agree(surfaces, mass, tile.keys.to(device), tile.colour.to(device))
+            if tile.colour.any()
+            else shares
+        )
 
     def _split_by_height(self, chosen: NDArray[np.int64], scene: Scene) -> NDArray[np.int64]:
         """Hand points over to the labels that start at a height. The first label is then the ground."""

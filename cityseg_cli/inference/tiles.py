@@ -32,6 +32,7 @@ GPU_BYTES = 8000  # a generous allowance for each voxel
 @dataclass(frozen=True)
 class _Tile:
     voxels: Voxels
+    colour: NDArray[np.uint8]  # (voxels, 3)
     points: NDArray[np.intp]  # (M,) in the scene
     voxel_of: NDArray[np.int64]  # (M,)
     weights: NDArray[np.float32]  # (M,)
@@ -40,6 +41,8 @@ class _Tile:
 @dataclass(frozen=True)
 class EncodedTile:
     features: Tensor  # (voxels, width) on the network's device
+    keys: Tensor  # (voxels,) sorted Z codes
+    colour: Tensor  # (voxels, 3)
     points: Tensor  # (M,) in the scene
     voxel_of: Tensor  # (M,)
     weights: Tensor  # (M,)
@@ -114,8 +117,11 @@ class TileEncoder:
             encoded = self.network.encode_context(surroundings.context(context).to(self.device), shared=True)
             batch: list[_Tile] = []
             for points, weights in region.tiles():
-                voxels, voxel_of = surroundings.local(local.take(points), self.network.config.random_share)
-                batch.append(_Tile(voxels, points, voxel_of, weights))
+                part = local.take(points)
+                voxels, voxel_of = surroundings.local(part, self.network.config.random_share)
+                point_of = np.zeros(len(voxels.keys), np.intp)
+                point_of[voxel_of] = np.arange(len(part))
+                batch.append(_Tile(voxels, part.colour.take(point_of, axis=0), points, voxel_of, weights))
                 if sum(len(tile.voxels.keys) for tile in batch) >= self.batch_voxels:
                     yield from self._run(batch, encoded)
                     batch = []
@@ -125,7 +131,9 @@ class TileEncoder:
     def _run(self, batch: list[_Tile], context: Context | None) -> Iterator[EncodedTile]:
         features = self.network(Voxels.pack([tile.voxels for tile in batch]).to(self.device), context)
         for tile, own in zip(batch, features.split([len(tile.voxels.keys) for tile in batch]), strict=True):
-            yield EncodedTile(own, *map(torch.from_numpy, (tile.points, tile.voxel_of, tile.weights)))
+            yield EncodedTile(
+                own, tile.voxels.keys, *map(torch.from_numpy, (tile.colour, tile.points, tile.voxel_of, tile.weights))
+            )
 
 
 class StoredEncoder(TileEncoder):

@@ -1,0 +1,60 @@
+"""Letting a stretch of surface of one colour agree on what it is.
+
+The network sees a few metres sharply, so it may call the rim of a black roof a panel, or the edge of a pitch a lawn.
+Only the probability of being some wide surface is shared out anew. Small things keep theirs.
+"""
+
+import warnings
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cityseg_cli.geometry.curves import BITS
+from cityseg_cli.geometry.grids import LOCAL_GRID
+from cityseg_cli.geometry.pyramid import build_pyramid
+from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy
+
+SURFACES = (
+    *("ground", "road", "dirt road", "sidewalk", "parking lot", "paved yard", "sports field", "grass", "bare soil"),
+    *("sand", "gravel", "swimming pool", "roof", "rooftop parking", "carport", "solar panel"),
+)
+HALVINGS = 2  # of the local grid's resolution: cells of 0.8 m
+STEPS = 30  # from cell to cell, which reach about 4 m
+LIKE_CELLS, LIKE_VOXEL = 20.0, 60.0  # differences in colour, of 255, at which agreement fades
+PULL = 0.7  # the most that the surroundings count
+
+
+def surface_leaves(taxonomy: Taxonomy) -> Leaves:
+    leaves = np.zeros(len(taxonomy.nodes), bool)
+    for name in filter(taxonomy.knows, SURFACES):
+        leaves |= taxonomy.leaves(REST + name, exact=True)
+    return leaves
+
+
+def agree(shares: Tensor, mass: Tensor, keys: Tensor, colour: Tensor) -> Tensor:
+    """The change to `shares` (N, columns), the parts of each voxel's probability `mass` (N, 1) of being a surface.
+
+    `keys` are the voxels' sorted Z codes. Those without a colour take no part.
+    """
+    weights, colour = (colour.amax(1, keepdim=True) > 0).float(), colour.float()
+    cells, cell_of = torch.unique_consecutive(keys >> 3 * HALVINGS, return_inverse=True)
+    values = torch.cat([mass, mass * colour, shares], 1).mul_(weights)
+    sums = values.new_zeros(len(cells), values.shape[1]).index_add_(0, cell_of, values)
+    tone, sums = sums[:, 1:4] / (sums[:, :1] + 1e-6), torch.cat([sums[:, :1], sums[:, 4:]], 1)
+
+    table = build_pyramid(cells, LOCAL_GRID * 2**HALVINGS, 3, BITS - HALVINGS)[0].neighbours.table
+    rows, offsets = (table >= 0).nonzero(as_tuple=True)
+    others = table[rows, offsets].long()
+    likeness = (tone[rows] - tone[others]).square_().sum(1).div_(-(LIKE_CELLS**2)).exp_()
+    likeness *= sums[others, 0].clamp(1e-3, 1)  # walls and crowns carry nothing from a roof to the ground
+    likeness /= likeness.new_zeros(len(cells)).index_add_(0, rows, likeness)[rows]
+    starts = torch.searchsorted(rows, torch.arange(len(cells) + 1, device=rows.device))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that sparse tensors are in beta
+        step = torch.sparse_csr_tensor(starts, others, likeness, (len(cells), len(cells)))
+    for _ in range(STEPS):
+        sums = step @ sums
+
+    around = (sums[:, 1:] / (sums[:, :1] + 1e-12)).index_select(0, cell_of)
+    pull = (colour - tone.index_select(0, cell_of)).square_().sum(1, keepdim=True).div_(-(LIKE_VOXEL**2)).exp_()
+    return around.mul_(mass).sub_(shares).mul_(pull.mul_(weights).mul_(PULL))
