@@ -4,15 +4,13 @@ python benchmarks/scale.py 10 100     # millions of points; needs a Unix system
 """
 
 import math
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import laspy
 import numpy as np
+from timing import BASE, measure
 
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
@@ -39,23 +37,11 @@ def write_survey(path: Path, millions: int) -> None:
             writer.write_points(points)
 
 
-def measure(name: str, *arguments: object) -> None:
-    started = time.monotonic()
-    process = subprocess.Popen(["cityseg", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-    seconds, cpu = time.monotonic() - started, usage.ru_utime + usage.ru_stime
-    print(f"{name:28} {seconds:6.1f} s  {cpu:6.1f} CPU s  {gigabytes:.2f} GB", flush=True)
-
-
 if __name__ == "__main__":
     for millions in map(int, sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:
             survey, labelled = Path(folder, "survey.las"), Path(folder, "labelled.las")
             write_survey(survey, millions)
-            measure(f"preprocess, {millions} M points", "preprocess", survey, "-o", Path(folder, "store"))
-            measure(
-                f"segment, {millions} M points", "segment", survey, "-l", "ground,vegetation,building", "-o", labelled
-            )
-            measure(f"eval, {millions} M points", "eval", labelled, "--truth", survey, "--dataset", "simulated")
+            measure(f"preprocess, {millions} M", "cityseg", "preprocess", survey, "-o", Path(folder, "store"))
+            measure(f"segment, {millions} M", "cityseg", "segment", survey, "-l", BASE, "-o", labelled)
+            measure(f"eval, {millions} M", "cityseg", "eval", labelled, "--truth", survey, "--dataset", "simulated")

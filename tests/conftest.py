@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cityseg_cli.commands.app import main
+from cityseg_cli.errors import CitysegError
 from cityseg_cli.vocabulary import text
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
 
@@ -18,12 +19,10 @@ class Result:
 
 
 @pytest.fixture
-def cityseg(capsys, monkeypatch, tmp_path):
-    """Runs the command in this process, in an empty folder, with no cached embeddings and no way to load CLIP."""
+def command(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, in an empty folder, with no cached embeddings."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CITYSEG_CACHE", str(tmp_path / ".cache"))
-    monkeypatch.setitem(sys.modules, "open_clip", None)
-    monkeypatch.setattr(text, "_clip", text._clip.__wrapped__)
 
     def run(*arguments, ok=True):
         monkeypatch.setattr(sys, "argv", ["cityseg", *map(str, arguments)])
@@ -34,6 +33,22 @@ def cityseg(capsys, monkeypatch, tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def cityseg(command, monkeypatch):
+    """The command, with no way to load CLIP."""
+    monkeypatch.setitem(sys.modules, "open_clip", None)
+    monkeypatch.setattr(text, "_clip", text._clip.__wrapped__)
+    return command
+
+
+@pytest.fixture(scope="session")
+def clip():
+    try:
+        text.load_clip("for these tests")
+    except CitysegError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

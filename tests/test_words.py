@@ -15,16 +15,8 @@ from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
 from cityseg_cli.vocabulary import lexicon, text
 from cityseg_cli.vocabulary.grafting import Graft
-from cityseg_cli.vocabulary.labels import MAX_LABELS, resolve_labels
+from cityseg_cli.vocabulary.labels import MAX_UNKNOWN, resolve_labels
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
-
-
-@pytest.fixture(scope="module")
-def clip():
-    try:
-        text.load_clip("for these tests")
-    except CitysegError as error:
-        pytest.skip(str(error))
 
 
 @pytest.fixture(autouse=True)
@@ -121,7 +113,7 @@ def test_any_typing_gives_labels_or_one_message(taxonomy, cityseg):
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("words", ["x" * 201, ",".join(f"roof/kind {n}" for n in range(MAX_LABELS + 1))])
+@pytest.mark.parametrize("words", ["x" * 201, ",".join(f"roof/kind {n}" for n in range(MAX_UNKNOWN + 1))])
 def test_limits(words, taxonomy):
     with pytest.raises(CitysegError, match="Give up to"):
         resolve_labels(words, taxonomy)

@@ -1,6 +1,7 @@
 """The ground over which each label is the top surface, as seen from above."""
 
 import tempfile
+import threading
 from collections import defaultdict
 from typing import Any, Self
 
@@ -27,7 +28,7 @@ class LabelAreas:
 
     def __init__(self, labels: int) -> None:
         """`labels` is the length of the legend."""
-        self._size = labels + 1
+        self._size, self._writing = labels + 1, threading.Lock()
         self._file = tempfile.TemporaryFile(prefix="cityseg-")  # noqa: SIM115 (closed by __exit__)
         self._runs: dict[int, list[tuple[int, int]]] = defaultdict(list)  # block: (offset, bytes)
 
@@ -51,8 +52,9 @@ class LabelAreas:
         order = np.argsort(blocks, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1):
             tops = _tops(packed[rows])
-            self._runs[int(blocks[rows[0]])].append((self._file.seek(0, 2), tops.nbytes))
-            self._file.write(tops.data)
+            with self._writing:
+                self._runs[int(blocks[rows[0]])].append((self._file.seek(0, 2), tops.nbytes))
+                self._file.write(tops.data)
 
     def square_metres(self) -> NDArray[np.float64]:
         """For label 0, 1, 2, ..."""

@@ -15,7 +15,8 @@ from cityseg_cli.geometry.areas import LabelAreas
 from cityseg_cli.geometry.heights import heights_above
 from cityseg_cli.inference.options import Route, SegmentOptions
 from cityseg_cli.inference.surfaces import agree, surface_leaves
-from cityseg_cli.inference.tiles import EncodedTile, Region, TileEncoder, regions
+from cityseg_cli.inference.threads import in_threads
+from cityseg_cli.inference.tiles import EncodedTile, Region, TileEncoder, region_at, region_corners, regions
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
 from cityseg_cli.vocabulary.grafting import Graft
@@ -98,10 +99,8 @@ class Segmenter:
         legend = tuple(label.words for label in self.labels)
         return Segmentation(legend, self.meanings, labels, confidence, square_metres.tolist())
 
-    def regions(
-        self, cloud: PreparedCloud, lenders: Sequence[PreparedCloud] = (), window: Box | None = None
-    ) -> Iterator[Region]:
-        return regions(cloud, self.encoder.network.config.context_radius, lenders, window)
+    def regions(self, cloud: PreparedCloud) -> Iterator[Region]:
+        return regions(cloud, self.encoder.network.config.context_radius)
 
     def label_voxels(
         self,
@@ -115,14 +114,22 @@ class Segmenter:
         if self.new_things:
             self.new_things.check(cloud)
         labels, confidence = zeros_on_disk(cloud.facts.voxels, np.uint16), zeros_on_disk(cloud.facts.voxels, np.float32)
-        for region in self.regions(cloud, lenders, window):
-            votes, scene, own = self.vote(region), region.scene, region.own
-            best, chosen = (part.numpy() for part in votes.max(1))
-            rows, chosen = scene.local.rows[own], self._split_by_height(chosen, scene)[own]
-            labels[rows], confidence[rows] = chosen, best[own] / votes.sum(1).numpy()[own]
-            if areas:
-                areas.add(scene.local.xyz[own] + (np.array([*scene.origin, scene.floor]) - 0.5) / 1000, chosen)
-            advance(len(own))
+
+        def label(corner: NDArray[np.int64]) -> int:
+            region = region_at(corner, cloud, self.encoder.network.config.context_radius, lenders, window)
+            scene, own = region.scene, region.own
+            if len(own):
+                votes = self.vote(region)
+                best, chosen = (part.numpy() for part in votes.max(1))
+                rows, chosen = scene.local.rows[own], self._split_by_height(chosen, scene)[own]
+                labels[rows], confidence[rows] = chosen, best[own] / votes.sum(1).numpy()[own]
+                if areas:
+                    areas.add(scene.local.xyz[own] + (np.array([*scene.origin, scene.floor]) - 0.5) / 1000, chosen)
+            return len(own)
+
+        corners = region_corners(cloud, window)
+        for done in in_threads(label, corners, len(corners)):
+            advance(done)
         return labels, confidence
 
     @torch.no_grad()

@@ -4,8 +4,6 @@ The network sees a few metres sharply, so it may call the rim of a black roof a 
 Only the probability of being some wide surface is shared out anew. Small things keep theirs.
 """
 
-import warnings
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,6 +11,7 @@ from torch import Tensor
 from cityseg_cli.geometry.curves import BITS
 from cityseg_cli.geometry.grids import LOCAL_GRID
 from cityseg_cli.geometry.pyramid import build_pyramid
+from cityseg_cli.kernels.operations import spread
 from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy
 
 SURFACES = (
@@ -38,22 +37,22 @@ def agree(shares: Tensor, mass: Tensor, keys: Tensor, colour: Tensor) -> Tensor:
     `keys` are the voxels' sorted Z codes. Those without a colour take no part.
     """
     weights, colour = (colour.amax(1, keepdim=True) > 0).float(), colour.float()
-    cells, cell_of = torch.unique_consecutive(keys >> 3 * HALVINGS, return_inverse=True)
+    cells, cell_of, counts = torch.unique_consecutive(keys >> 3 * HALVINGS, return_inverse=True, return_counts=True)
     values = torch.cat([mass, mass * colour, shares], 1).mul_(weights)
-    sums = values.new_zeros(len(cells), values.shape[1]).index_add_(0, cell_of, values)
+    sums = torch.segment_reduce(values, "sum", lengths=counts)  # unlike atomic additions, the same every time on a GPU
     tone, sums = sums[:, 1:4] / (sums[:, :1] + 1e-6), torch.cat([sums[:, :1], sums[:, 4:]], 1)
 
     table = build_pyramid(cells, LOCAL_GRID * 2**HALVINGS, 3, BITS - HALVINGS)[0].neighbours.table
     rows, offsets = (table >= 0).nonzero(as_tuple=True)
-    others = table[rows, offsets].long()
-    likeness = (tone[rows] - tone[others]).square_().sum(1).div_(-(LIKE_CELLS**2)).exp_()
-    likeness *= sums[others, 0].clamp(1e-3, 1)  # walls and crowns carry nothing from a roof to the ground
-    likeness /= likeness.new_zeros(len(cells)).index_add_(0, rows, likeness)[rows]
-    starts = torch.searchsorted(rows, torch.arange(len(cells) + 1, device=rows.device))
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that sparse tensors are in beta
-        step = torch.sparse_csr_tensor(starts, others, likeness, (len(cells), len(cells)))
-    for _ in range(STEPS):
-        sums = step @ sums
+    others = table.flatten().index_select(0, rows * 27 + offsets).long()
+    likeness = (
+        (tone.index_select(0, rows) - tone.index_select(0, others)).square_().sum(1).div_(-(LIKE_CELLS**2)).exp_()
+    )
+    likeness *= (
+        sums[:, 0].clamp(1e-3, 1).index_select(0, others)
+    )  # walls and crowns carry nothing from a roof to the ground
+    likeness /= torch.segment_reduce(likeness, "sum", lengths=(table >= 0).sum(1)).index_select(0, rows)
+    sums = spread(sums, rows, others, likeness, STEPS)
 
     around = (sums[:, 1:] / (sums[:, :1] + 1e-12)).index_select(0, cell_of)
     pull = (colour - tone.index_select(0, cell_of)).square_().sum(1, keepdim=True).div_(-(LIKE_VOXEL**2)).exp_()

@@ -17,6 +17,7 @@ from torch import Tensor
 
 from cityseg_cli.datasets.store import Box, PreparedCloud, Scene, grown
 from cityseg_cli.geometry.grids import LOCAL_GRID
+from cityseg_cli.inference.threads import MOST
 from cityseg_cli.network.attention import Context
 from cityseg_cli.network.inputs import Surroundings, Voxels
 from cityseg_cli.network.point_network import PointNetwork
@@ -80,30 +81,41 @@ class Region:
                 yield points, across * along
 
 
-def regions(
-    cloud: PreparedCloud, radius: float, lenders: Sequence[PreparedCloud] = (), window: Box | None = None
-) -> Iterator[Region]:
-    """With a window, only the voxels that lie wholly inside it are a region's own."""
-    columns, voxel = cloud.columns_in(window) if window else cloud.columns, round(LOCAL_GRID * 1000)
-    for corner in np.unique(np.stack([columns["x"], columns["y"]], 1) // REGION, axis=0) * REGION:
-        low, high = corner, corner + REGION
-        scene = cloud.scene(grown((*low, *high), OVERLAP * 1000), radius, lenders)
-        if window:
-            low = np.maximum(low, -(np.negative(window[:2]) // voxel) * voxel)
-            high = np.minimum(high, np.array(window[2:]) // voxel * voxel)
-        (west, south), (east, north) = ((np.array([low, high]) - scene.origin) / 1000).astype(np.float32)
-        x, y, _ = scene.local.xyz.T
-        own = np.flatnonzero((x >= west) & (y >= south) & (x < east) & (y < north) & (scene.local.rows >= 0))
-        if len(own):
-            yield Region(scene, tuple((corner - scene.origin) / 1000), own)
+def region_corners(cloud: PreparedCloud, window: Box | None = None) -> NDArray[np.int64]:
+    columns = cloud.columns_in(window) if window else cloud.columns
+    return np.unique(np.stack([columns["x"], columns["y"]], 1) // REGION, axis=0) * REGION
+
+
+def region_at(
+    corner: NDArray[np.int64],
+    cloud: PreparedCloud,
+    radius: float,
+    lenders: Sequence[PreparedCloud] = (),
+    window: Box | None = None,
+) -> Region:
+    """With a window, only the voxels that lie wholly inside it are the region's own."""
+    low, high, voxel = corner, corner + REGION, round(LOCAL_GRID * 1000)
+    scene = cloud.scene(grown((*low, *high), OVERLAP * 1000), radius, lenders)
+    if window:
+        low = np.maximum(low, -(np.negative(window[:2]) // voxel) * voxel)
+        high = np.minimum(high, np.array(window[2:]) // voxel * voxel)
+    (west, south), (east, north) = ((np.array([low, high]) - scene.origin) / 1000).astype(np.float32)
+    x, y, _ = scene.local.xyz.T
+    own = np.flatnonzero((x >= west) & (y >= south) & (x < east) & (y < north) & (scene.local.rows >= 0))
+    return Region(scene, tuple((corner - scene.origin) / 1000), own)
+
+
+def regions(cloud: PreparedCloud, radius: float) -> Iterator[Region]:
+    return (region for corner in region_corners(cloud) if len((region := region_at(corner, cloud, radius)).own))
 
 
 class TileEncoder:
     def __init__(self, network: PointNetwork, device: torch.device, votes: int = 1) -> None:
-        self.network, self.device, self.votes = network.to(device).eval(), device, votes
+        self.network, self.votes = network.to(device).eval(), votes
+        self.device = next(network.parameters()).device  # with its number: a new thread starts on the first GPU
         self.batch_voxels = BATCH_VOXELS[device.type]
         if device.type == "cuda":
-            self.batch_voxels = min(self.batch_voxels, torch.cuda.mem_get_info(device)[0] // GPU_BYTES)
+            self.batch_voxels = min(self.batch_voxels, torch.cuda.mem_get_info(device)[0] // GPU_BYTES // MOST)
 
     @torch.no_grad()
     def encode(self, region: Region) -> Iterator[EncodedTile]:

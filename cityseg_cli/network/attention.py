@@ -14,6 +14,7 @@ from cityseg_cli.geometry.pyramid import Level
 from cityseg_cli.network.config import NetworkConfig
 
 FEW_SCORES = 1 << 25
+QUERIES = 256  # local voxels that share one list of context voxels
 
 
 @cache
@@ -107,21 +108,28 @@ class ContextAttention(nn.Module):
         self.mlp = _feed_forward(width, config.mlp_ratio)
 
     def forward(self, x: Tensor, level: Level, context: Context) -> Tensor:
-        queries = level.patches("z", len(x))  # one row for each sample
-        here = level.centres[queries.members, :2]
+        queries = level.patches("furrows", QUERIES)
+        with bf16(x.device):
+            query = rotate(self.query(x).view(len(x), -1, self.head_width), level.centres, level.size)
+            key, value = self.key_value(context.features).view(len(context.features), 2, -1, self.head_width).unbind(1)
+            key, attended = rotate(key, context.centres, level.size), []
+            # A CPU takes one row at a time, whose scores stay in its cache.
+            for rows in queries.members.split(1 if x.is_cpu and not self.training else len(x)):
+                members, fade = self._within_reach(rows, level, context)
+                parts = _rows(query, rows), _rows(key, members), _rows(value, members)
+                attended.append(_attend(*parts, fade[:, None].to(query.dtype)))
+            return self.mlp(_voxels(torch.cat(attended), queries.places))
+
+    def _within_reach(self, rows: Tensor, level: Level, context: Context) -> tuple[Tensor, Tensor]:
+        """For rows of local voxels, the context voxels near each row, and the logarithm of each pair's weight."""
+        here = level.centres[rows, :2]
         low, high = here.amin(1, keepdim=True) - self.radius, here.amax(1, keepdim=True) + self.radius
         near = ((context.centres[:, :2] > low) & (context.centres[:, :2] < high)).all(2)
         if not context.shared:
-            near &= context.samples == torch.arange(len(here), device=x.device)[:, None]
+            near &= context.samples == level.samples[rows[:, :1]]
         members = (~near).byte().argsort(dim=1, stable=True)[:, : int(near.sum(1).max())]
         there = context.centres[members, :2].masked_fill(~near.gather(1, members)[..., None], math.inf)
         east, north = (here[:, :, None, axis] - there[:, None, :, axis] for axis in (0, 1))
         reach = east.square_().addcmul_(north, north).div_(self.radius**2)
         # Weights fall smoothly to nothing at the radius. The logarithm of zero itself is slow.
-        fade = reach.neg_().add_(1).clamp_(min=1e-30).log_().mul_(2)
-        with bf16(x.device):
-            query = rotate(self.query(x).view(len(x), -1, self.head_width), level.centres, level.size)
-            key, value = self.key_value(context.features).view(len(context.features), 2, -1, self.head_width).unbind(1)
-            rows = _rows(query, queries.members), _rows(rotate(key, context.centres, level.size), members)
-            attended = _attend(*rows, _rows(value, members), fade[:, None].to(query.dtype))
-            return self.mlp(_voxels(attended, queries.places))
+        return members, reach.neg_().add_(1).clamp_(min=1e-30).log_().mul_(2)

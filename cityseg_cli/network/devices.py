@@ -25,7 +25,10 @@ def choose_device(name: str = "auto") -> torch.device:
 
 def share_cores(processes: int) -> None:
     """Use this process's share of the cores."""
-    threads = max(1, numba.get_num_threads() // processes)
+    use_threads(max(1, numba.get_num_threads() // processes))
+
+
+def use_threads(threads: int) -> None:
     numba.set_num_threads(threads)
     torch.set_num_threads(threads)
 
@@ -33,7 +36,8 @@ def share_cores(processes: int) -> None:
 def _keep_freed_memory() -> None:
     """Have glibc reuse large blocks. By default it maps each anew, and page faults cost more than the arithmetic."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**31 - 1)
         libc.mallopt(mmap_max, 0)
+        libc.mallopt(arena_max, 1)

@@ -11,7 +11,8 @@ from cityseg_cli.errors import CitysegError
 from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy, plain, singulars
 
 _EXAMPLE = 'as in --labels "roof,solar panel"'
-MAX_LABELS, MAX_LENGTH = 255, 200
+MAX_LABELS, MAX_LENGTH = 65_535, 200
+MAX_UNKNOWN = 100  # labels that are not in the taxonomy
 # Words that also mean a second class, unless another label asks for that one.
 _ALSO = {"wall": "facade", "pavement": "road"}
 
@@ -56,7 +57,7 @@ def split_labels(text: str | Sequence[str]) -> list[tuple[str, int | None]]:
         )
     if len(asked) > MAX_LABELS or max(len(words) for words, _ in asked) > MAX_LENGTH:
         raise CitysegError(
-            f"Too many labels, or too long a one. Give up to {MAX_LABELS}, of {MAX_LENGTH} letters each."
+            f"Too many labels, or too long a one. Give up to {MAX_LABELS:,}, of {MAX_LENGTH} letters each."
         )
     return asked
 
@@ -92,7 +93,10 @@ def _understand(words: str, taxonomy: Taxonomy) -> Label:
 def resolve_labels(text: str | Sequence[str], taxonomy: Taxonomy, new_things: bool = False) -> list[Label]:
     """A label for a new thing has no leaves. It is refused unless `new_things` allows it."""
     labels: list[Label] = []
-    for words, code in split_labels(text):
+    entries = split_labels(text)
+    if sum(not taxonomy.knows(plain(words).removeprefix(REST)) for words, _ in entries) > MAX_UNKNOWN:
+        raise CitysegError(f"Too many labels are not in the taxonomy. Give up to {MAX_UNKNOWN} such in one run.")
+    for words, code in entries:
         label = replace(_understand(words, taxonomy), code=code)
         if label.new and not new_things:
             raise CitysegError(f"'{words}' is not a known class. {taxonomy.hint(plain(words))}")
