@@ -21,7 +21,10 @@ def demo(
     model: Model = "default",
     device: Device = "auto",
 ) -> None:
-    """Simulate a small town, segment it, and draw the result."""
+    """Simulate a small town, segment it, and draw the result.
+
+    Example: cityseg demo --seed 3
+    """
     from cityseg_cli.reports.picture import write_preview
     from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
     from cityseg_cli.simulator.run import simulate

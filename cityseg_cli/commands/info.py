@@ -25,7 +25,10 @@ def info(
     crs: Crs = None,
     label_field: LabelField = None,
 ) -> None:
-    """Show units, density, colour, classes and damage of point clouds."""
+    """Show units, density, colour, classes and damage of point clouds.
+
+    Example: cityseg info tiles/
+    """
     from cityseg_cli.clouds.summary import summarise
 
     options = ReadOptions(units, z_units, crs, label_field)

@@ -25,7 +25,10 @@ def simulate(
     workers: Annotated[int | None, typer.Option(help="Processes to use.", show_default="one per core")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier tiles.")] = False,
 ) -> None:
-    """Make labelled synthetic towns, as lidar or photogrammetry would see them."""
+    """Make labelled synthetic towns, as lidar or photogrammetry would see them.
+
+    Example: cityseg simulate -o town/ --tiles 4 --seed 1
+    """
     from cityseg_cli.simulator import run
 
     options = SimulationOptions(size, sensor, place, density, colour, textures)

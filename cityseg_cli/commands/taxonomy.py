@@ -81,7 +81,10 @@ def _save(draft: "Draft", done: str, datasets: list[str] | None, new_name: str |
 
 @taxonomy.command()
 def show(file: File = None, option: FileOption = None, datasets: Datasets = None) -> None:
-    """Print the tree of classes, with their synonyms and the datasets that supply them."""
+    """Print the tree of classes, with their synonyms and the datasets that supply them.
+
+    Example: cityseg taxonomy show
+    """
     from cityseg_cli.vocabulary.references import read_schemes, suppliers
     from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
@@ -111,7 +114,10 @@ def add(
     option: FileOption = None,
     datasets: Datasets = None,
 ) -> None:
-    """Add a class."""
+    """Add a class.
+
+    Example: cityseg taxonomy add "tennis court" --parent "sports field"
+    """
     draft = _draft(file, option)
     if "/" in name and parent is None and not base:
         parent, name = name.split("/")[-2:]
@@ -130,7 +136,10 @@ def move(
     option: FileOption = None,
     datasets: Datasets = None,
 ) -> None:
-    """Move a class, with all that is under it, to another parent."""
+    """Move a class, with all that is under it, to another parent.
+
+    Example: cityseg taxonomy move grass --parent vegetation
+    """
     draft = _draft(file, option)
     name, parent = draft.find(name), _parent(draft, parent, base)
     draft.move(name, parent)
@@ -145,7 +154,10 @@ def rename(
     option: FileOption = None,
     datasets: Datasets = None,
 ) -> None:
-    """Rename a class. The old name stays as a synonym, so label schemes and prepared data still find it."""
+    """Rename a class. The old name stays as a synonym, so label schemes and prepared data still find it.
+
+    Example: cityseg taxonomy rename truck lorry
+    """
     draft = _draft(file, option)
     name, new = draft.find(name), new.strip()
     draft.rename(name, new)
@@ -162,7 +174,10 @@ def remove(
     option: FileOption = None,
     datasets: Datasets = None,
 ) -> None:
-    """Remove a class, and name the label schemes that still point at it."""
+    """Remove a class, and name the label schemes that still point at it.
+
+    Example: cityseg taxonomy remove barrier --children keep
+    """
     draft = _draft(file, option)
     name = draft.find(name)
     draft.remove(name, children)
@@ -178,7 +193,10 @@ def check(
         list[str] | None, typer.Option("--dataset", help="A label scheme that must fit it. May be repeated.")
     ] = None,
 ) -> None:
-    """Report every fault of a taxonomy and of label schemes, with its file and line."""
+    """Report every fault of a taxonomy and of label schemes, with its file and line.
+
+    Example: cityseg taxonomy check taxonomy.yaml --dataset my-codes.yaml
+    """
     from cityseg_cli.vocabulary.references import find_faults, misfits
 
     path = _to_read(file, option)
