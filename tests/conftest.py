@@ -1,14 +1,19 @@
+import os
 import sys
 from dataclasses import dataclass
 
 import laspy
 import numpy as np
 import pytest
+import torch
 
 from cityseg_cli.commands.app import main
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.vocabulary import text
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # before anything imports Triton
 
 
 @dataclass

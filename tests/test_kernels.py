@@ -1,7 +1,5 @@
 """Every tuned kernel against its plain twin, and the twin against torch's dense convolution."""
 
-import os
-
 import pytest
 import torch
 
@@ -9,8 +7,6 @@ from cityseg_cli.geometry.curves import BITS, z_code
 from cityseg_cli.geometry.pyramid import build_pyramid
 from cityseg_cli.kernels import operations, products, reference
 
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"
 GPU = "cuda" if torch.cuda.is_available() else "cpu"
 
 

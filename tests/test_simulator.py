@@ -168,7 +168,7 @@ def test_real_chips_label_roofs_by_their_masks(textures: Path) -> None:
 def test_roofs_cover_their_walls_and_carry_their_panels(shape: str) -> None:
     scene = lawn()
     style = replace(buildings.design(scene, {shape: 1}, 0), gradient=0.4, with_panels=True)
-    for x in (9, 30):
+    for x in (9, 30, 30, 30):  # a wing may by chance get none
         buildings.wing(scene, Plot(x, 20, 30, 16, np.pi / 2), 0, 5, style)
     scan = lidar.scan(scene.finish(), Dice(1), 10, with_colour=False)
     inside = (abs(scan.xyz[:, :2] - (9, 20)) < (7, 14)).all(1)

@@ -142,7 +142,7 @@ def test_the_best_validated_model_is_kept(cityseg, store, tmp_path, monkeypatch)
     scores, temperatures = iter([10.0, 30.0, 20.0]), []
 
     def score(_, learner, device):
-        temperatures.append(learner.network.head.log_temperature.detach().half().item())
+        temperatures.append(learner.network.head.log_temperature.detach().add_(0.1).half().item())  # marks each
         return next(scores)
 
     monkeypatch.setattr("cityseg_cli.training.validation.Validator.score", score)

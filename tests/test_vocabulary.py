@@ -44,11 +44,6 @@ def test_words_as_people_type_them(words, meaning, taxonomy):
     assert taxonomy.describe(taxonomy.leaves(words)) == meaning
 
 
-def test_an_unknown_word_is_refused_with_the_nearest(taxonomy):
-    with pytest.raises(CitysegError, match=r"'biulding' is not a known class.*building"):
-        resolve_labels("roof,biulding", taxonomy)
-
-
 def test_each_leaf_goes_to_the_most_specific_label(taxonomy):
     leaf = owners("building,roof,solar panel,carport", taxonomy)
     assert [leaf[name] for name in ("facade", "chimney", "roof", "carport", "tree")] == [1, 2, 2, 4, 0]

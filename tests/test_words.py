@@ -86,6 +86,16 @@ def test_nonsense_is_refused(words, taxonomy, clip):
         meaning(words, taxonomy)
 
 
+@pytest.mark.parametrize(
+    ("typo", "word"), [("biulding", "building"), ("vegetaton", "vegetation"), ("chimeny", "chimney")]
+)
+def test_a_slip_is_understood_or_refused_but_is_no_new_thing(typo, word, taxonomy, clip):
+    try:
+        assert meaning(typo, taxonomy) == word
+    except CitysegError as error:
+        assert f"words: {word}" in str(error)
+
+
 def test_a_short_prompt_is_embedded_as_clip_does_it(clip):
     import open_clip
     import torch

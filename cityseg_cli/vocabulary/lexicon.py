@@ -7,6 +7,7 @@ has examples of both, and of words that mean nothing here, and a kernel regressi
 from __future__ import annotations
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache, cached_property
 from typing import Literal
 
@@ -93,7 +94,8 @@ class Lexicon:
         kernel = np.exp((texts @ texts.T - 1) / _WIDTH)
         scores = np.linalg.solve(kernel[:-1, :-1] + _RIDGE * np.eye(len(answers)), kernel[-1, :-1]) @ answers
         best, score = meanings[int(scores.argmax())], scores.max()
-        if score < MEANINGFUL or not best.nodes:
+        misspelt = score < SURE and get_close_matches(words, self.meanings, 1, 0.83)
+        if score < MEANINGFUL or misspelt or not best.nodes:
             return Meaning(())
         usual = {word for phrase, meaning in self.meanings.items() if meaning == best for word in phrase.split()}
         narrowed = set(words.split()) & set(_file().qualifiers) - usual
