@@ -62,7 +62,9 @@ def inference(survey: Path, wanted: int) -> None:
     x, weight = torch.randn(count, 32, device=DEVICE), torch.randn(27, 32, 32, device=DEVICE)
     [level] = build_pyramid(voxels.keys, LOCAL_GRID, 1)
     with bf16(DEVICE, DEVICE.type == "cuda"):
-        ours = seconds(lambda: add_convolution(x, x, weight, build_pyramid(voxels.keys, LOCAL_GRID, 5)[0].neighbours))
+        ours = seconds(
+            lambda: add_convolution(x.clone(), x, weight, build_pyramid(voxels.keys, LOCAL_GRID, 5)[0].neighbours)
+        )
     print(f"convolution of 32 channels, with finding the neighbours: {1000 * ours:.1f} ms")
     if find_spec("spconv"):
         print(f"  spconv: {1000 * seconds(lambda: add_spconv(x, x, weight, level.samples, level.cells)):.1f} ms")

@@ -55,11 +55,17 @@ def segment(
     options = options.asking(labels)
     if overwrite and resume:
         raise CitysegError("--resume keeps earlier outputs and --overwrite replaces them. Give one of the two.")
+    if options.crop and resume:
+        raise CitysegError("A crop is a trial, and is not resumed. Leave --resume out, or give --overwrite.")
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     planned = _plan([os.fspath(name) for name in names], output, bool(options.crop), overwrite or resume)
     pictures = _pictures(list(planned.values()), preview)
     for picture in pictures:
+        from cityseg_cli.reports.picture import is_preview
+
         check_destination(picture, (".png",), overwrite or resume)
+        if picture.exists() and not is_preview(picture):
+            raise CitysegError(f"{picture}: exists and is not an earlier preview, so it is left alone. Move it.")
 
     from cityseg_cli.inference.batch import segment_files
     from cityseg_cli.inference.run import FileSegmenter
@@ -70,6 +76,10 @@ def segment(
         todo = {source: path for source, path in planned.items() if not (resume and segmenter.done(source, path))}
         run = Run(list(planned), segmenter.legend, segmenter.segmenter.meanings, len(planned) - len(todo))
         on_start(run)
+        if len(todo) > 1:
+            todo = {source: path for source, path in todo.items() if segmenter.reaches(source)}
+            if not todo:
+                raise CitysegError("No file has points in the crop. `cityseg info` shows their bounds.")
         size = sum(source.stat().st_size for source in todo) or 1
         with open_executor(min(workers, len(todo)), scheduler) as executor:
             for source, result in segment_files(segmenter, run.sources, todo, executor, lambda n: advance(n / size)):
@@ -79,7 +89,12 @@ def segment(
                     run.outcomes.append(result)
                 if on_file:
                     on_file(result)
-    _draw(run, pictures, {planned[source] for source in run.failures}, options)
+    _draw(
+        run,
+        pictures,
+        {path for source, path in planned.items() if source in run.failures or not path.exists()},
+        options,
+    )
     if run.failures and not on_file:
         raise CitysegError("\n".join(map(str, run.failures.values())))
     return run

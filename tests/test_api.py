@@ -7,6 +7,7 @@ from PIL import Image
 
 import cityseg_cli
 from cityseg_cli import CitysegError, Points
+from cityseg_cli.clouds.paths import find_inputs
 from cityseg_cli.inference.tiles import TileEncoder
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
@@ -93,12 +94,33 @@ def test_a_square_crop_and_its_preview(cityseg, tile, tmp_path):
     assert Image.open(picture).width > 1000 and style.exists()
 
 
-def test_a_preview_at_a_path_is_not_replaced_unasked(cityseg, tile, tmp_path):
-    (tmp_path / "mine.png").write_bytes(b"mine")
-    assert "--overwrite" in cityseg("segment", tile, "--preview", "mine.png", ok=False).err
-    assert not tile.with_suffix(".cityseg.las").exists()
-    cityseg("segment", tile, "--preview", "mine.png", "--overwrite")
-    assert Image.open(tmp_path / "mine.png").format == "PNG"
+def test_a_preview_replaces_only_an_earlier_preview(cityseg, tile, tmp_path):
+    Image.new("RGB", (4, 4)).save(tmp_path / "ortho.png")
+    assert "not an earlier preview" in cityseg("segment", tile, "ortho.png", "--preview", "--resume", ok=False).err
+    assert Image.open(tmp_path / "ortho.png").size == (4, 4)
+    cityseg("segment", tile, "--preview", "all.png")
+    assert "--overwrite" in cityseg("segment", tile, "--preview", "all.png", "-o", "b.las", ok=False).err
+    assert "Wrote all.png" in cityseg("segment", tile, "--preview", "all.png", "--resume").out
+
+
+def test_a_crop_is_never_taken_for_the_whole(cityseg, tile, tmp_path):
+    cityseg("segment", tile, "--crop", "10", "-o", "out/a.las")
+    assert "only a crop" in cityseg("segment", tile, "--resume", "-o", "out/a.las", ok=False).err
+    cityseg("segment", tile, "-o", "out/b.las")
+    assert find_inputs([tmp_path / "out"], labelled=True) == [tmp_path / "out/b.las"]
+
+
+def test_a_crop_passes_over_the_files_outside_it(tile, town, write_las, tmp_path):
+    write_las(tmp_path / "far.las", town.xyz)
+    options = cityseg_cli.SegmentOptions(crop=(575990, 5759985, 576012, 5759999))
+    [outcome] = cityseg_cli.segment(tmp_path, "roof", tmp_path / "out", options, preview=True).outcomes
+    assert outcome.destination.name == f"{tile.stem}.crop.las"
+
+
+@pytest.mark.parametrize("options", [{"crop": 0}, {"route": "clip"}, {"votes": 9}])
+def test_bad_options(options):
+    with pytest.raises(CitysegError):
+        cityseg_cli.SegmentOptions(**options)
 
 
 @pytest.mark.parametrize("crop", ["0", "big", "1,2,3", "5,5,1,1", "nan", "1,5,2,5,3,5,4,5", "0,0,10,10"])

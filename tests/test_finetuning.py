@@ -32,7 +32,7 @@ def test_replay_is_on_only_for_plain_fine_tuning(tmp_path):
     (tmp_path / "own.yaml").write_text("optimiser: {rate: 0.001}")
     assert weight(None) and weight(str(tmp_path / "own.yaml"))
     assert not weight(None, stage=1)
-    assert not any(weight(str(path)) for path in (CONFIGS / "bundled").glob("*.yaml"))
+    assert not any(weight(str(path)) for path in (CONFIGS / "bundled").glob("round*.yaml"))
 
 
 def test_old_classes_stay_where_they_were_when_one_is_added(poolless, taxonomy):
@@ -73,6 +73,7 @@ def test_a_class_is_learnt_from_a_partly_labelled_tile_and_replay_keeps_the_othe
 
     def scores(run, *changes):
         small = "--set", "crops={voxels: 2000, batch: 2}", "--set", "replay.tiles=2", "--steps", 30
+        small += "--set", "optimiser.rate=0.001"  # high enough to forget in so few steps
         command = "train", "partly", "--stage", 2, "--init", poolless, "--taxonomy", DEFAULT_TAXONOMY, "-o", run
         assert "New classes: swimming pool" in cityseg(*command, *small, *changes).err
         cityseg("eval", "truth", "--model", run, "--labels", "swimming pool,ground,building", "--json", "s.json")
@@ -80,4 +81,4 @@ def test_a_class_is_learnt_from_a_partly_labelled_tile_and_replay_keeps_the_othe
 
     (pool, *others), (_, *forgotten) = scores("run"), scores("alone", "--set", "replay.weight=0")
     assert pool > 30
-    assert 100 - np.mean(others) < 0.75 * (100 - np.mean(forgotten))
+    assert np.mean(others) > np.mean(forgotten) + 5

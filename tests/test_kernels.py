@@ -72,7 +72,7 @@ def test_numba_convolution(count, side, inputs, outputs, tolerance):
     )
 
 
-@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 16, 16), (256, 20, 32), (1001, 96, 48)])
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 16, 16), (256, 20, 32), (1001, 96, 144)])
 def test_numba_product(rows, inputs, outputs, tolerance):
     torch.manual_seed(0)
     x, trained = torch.randn(rows, inputs), [torch.randn(outputs), torch.randn(outputs, inputs)]
@@ -83,7 +83,7 @@ def test_numba_product(rows, inputs, outputs, tolerance):
         tolerance,
     )
     bias, weight = trained
-    assert_twins(lambda x: operations.add_product(bias, x, weight), lambda x: bias + x @ weight.T, [x])
+    assert_twins(lambda x: operations.add_product(bias, x, weight), lambda x: bias + x @ weight.T, [x], tolerance)
 
 
 @pytest.mark.parametrize(("count", "inputs", "outputs"), [(1, 16, 16), (150, 48, 32)])

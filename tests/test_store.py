@@ -70,3 +70,15 @@ def test_a_cut_off_store_is_refused(cityseg, write_las, tmp_path):
     path.write_bytes(path.read_bytes()[:21])
     with pytest.raises(CitysegError, match="incomplete"):
         open_stores([tmp_path / "store"])
+
+
+def test_threads_and_spilling_to_disk_change_no_byte(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    chunks = [Points(random.uniform(-100, 100, (3000, 3))) for _ in range(6)]
+    prepare_points(chunks, "a", tmp_path / "memory")
+    monkeypatch.setattr("cityseg_cli.datasets.prepare.IN_MEMORY", 200_000)
+    monkeypatch.setattr("cityseg_cli.datasets.prepare.get_num_threads", lambda: 1)
+    prepare_points(chunks, "a", tmp_path / "disk")
+    assert all(
+        path.read_bytes() == (tmp_path / "disk" / path.name).read_bytes() for path in (tmp_path / "memory").iterdir()
+    )

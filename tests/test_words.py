@@ -56,6 +56,8 @@ def test_the_lexicon_names_known_classes_and_is_embedded(taxonomy):
         ("roof / moss", "new, under roof"),
         ("structure/roof/moss", "new, under roof"),
         ("roof/solar panel", "rooftop solar panel, carport solar panel"),
+        ("blacktop/pothole", "new, under road"),
+        ("roof/PV arrays", "rooftop solar panel, carport solar panel"),
         ("walls", "facade, wall"),
         ("wall,building", "wall"),
     ],
@@ -192,5 +194,5 @@ def test_an_added_class_is_a_new_thing(cityseg, taxonomy, tmp_path):
     cityseg("taxonomy", "add", "moss", "--parent", "roof")
     cityseg("taxonomy", "add", "thick moss", "--parent", "moss")
     graft = Graft(taxonomy, edited := Taxonomy.read(tmp_path / "taxonomy.yaml"))
-    labels = map(graft.mark_new, resolve_labels("thick moss,roof", edited))
-    assert [label.meaning(edited) for label in labels] == ["new, under roof", "roof"]
+    labels = map(graft.mark_new, resolve_labels("thick moss,moss/lichen,roof", edited, new_things=True))
+    assert [label.meaning(edited) for label in labels] == ["new, under roof", "new, under roof", "roof"]

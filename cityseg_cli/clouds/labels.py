@@ -28,7 +28,7 @@ def legend_text(labelling: Labelling) -> str:
     legend = {"format": LEGEND_FORMAT, "labels": labelling.legend, "codes": labelling.codes}
     given = {name: getattr(labelling.reading, name, None) for name in UNIT_OPTIONS}
     reading = {name: text for name, text in given.items() if text and len(text) <= MAX_OPTION}
-    optional = {"reading": reading, "classes": labelling.classes}
+    optional = {"reading": reading, "classes": labelling.classes, "crop": labelling.crop}
     return json.dumps(legend | {key: value for key, value in optional.items() if value}, indent=0)
 
 
@@ -47,6 +47,12 @@ def parse_classes(text: bytes) -> dict[str, list[str]]:
     with suppress(*_UNREADABLE, AttributeError):
         return {words: list(map(str, names)) for words, names in json.loads(text)["classes"].items()}
     return {}
+
+
+def parse_crop(text: bytes) -> bool:
+    with suppress(*_UNREADABLE):
+        return json.loads(text)["crop"] is True
+    return False
 
 
 def parse_units(text: bytes) -> ReadOptions | None:

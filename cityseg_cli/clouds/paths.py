@@ -81,7 +81,7 @@ def _labelled(argument: str | Path) -> list[Path]:
     candidates = _clouds_among([each for each in named if each.suffix.lower() == output_suffix(each)])
     # Opening refuses a damaged file, which may have been one of the results.
     if found := [each for each in candidates if open_cloud(each).legend() is not None]:
-        return found
+        return [each for each in found if not open_cloud(each).is_crop()] or found  # a trial lies over the whole
     if candidates or path.is_dir():
         raise CitysegError(f"{path}: no cloud here has cityseg labels. Run `cityseg segment` and use its output.")
     raise _no_match(path)

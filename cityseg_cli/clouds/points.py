@@ -38,3 +38,4 @@ class Labelling:
     reclassify: bool = False  # also change classified points, except noise, withheld and overlap ones
     reading: ReadOptions | None = None  # `Cloud.write` fills this in, for the legend
     classes: Mapping[str, Sequence[str]] | None = None  # for a label's words, the classes that they were read as
+    crop: bool = False  # whether the file is only a window of its source

@@ -22,19 +22,21 @@ class Sample:
     def add(self, xyz: NDArray[np.float64]) -> None:
         if self._middle is None:
             self._middle = np.quantile(xyz[:: len(xyz) // 1000 + 1], 0.5, axis=0, method="lower")
-        for axis, reach in enumerate((self._reach, self._reach, REACH)):
-            xyz = xyz[abs(xyz[:, axis] - self._middle[axis]) < reach - SPACING]
-        xyz = xyz - self._middle
+        near = np.ones(len(xyz), bool)
+        for values, middle, reach in zip(xyz.T, self._middle, (self._reach, self._reach, REACH), strict=True):
+            near &= abs(values - middle) < reach - SPACING
+        xyz = xyz.compress(near, axis=0) - self._middle
         column, row = ((xyz[:, :2] + REACH) / SPACING).astype(np.intp).T
         squares = column * _SIDE + row
         fresh = np.flatnonzero(~self._taken[squares])
-        squares, firsts = np.unique(squares[fresh], return_index=True)
-        self._taken[squares] = True
-        self.xyz = np.vstack([self.xyz, xyz[fresh[firsts]]], dtype=np.float32)
+        ranked = np.sort(squares[fresh] << 32 | fresh)  # several times faster than `unique` with its indices
+        firsts = ranked[np.diff(ranked >> 32, prepend=-1) != 0]
+        self._taken[firsts >> 32] = True
+        self.xyz = np.vstack([self.xyz, xyz.take(firsts & 0xFFFF_FFFF, axis=0)], dtype=np.float32)
         if len(self.xyz) > MOST_POINTS:
             distances = np.maximum(abs(self.xyz[:, 0]), abs(self.xyz[:, 1]))
             self._reach = float(np.partition(distances, MOST_POINTS)[MOST_POINTS])
-            self.xyz = self.xyz[distances < self._reach]
+            self.xyz = self.xyz.compress(distances < self._reach, axis=0)
 
 
 def cells_of(xyz: NDArray[np.floating], side: float) -> tuple[tuple[int, int], NDArray[np.intp]]:

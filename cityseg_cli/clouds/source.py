@@ -110,9 +110,8 @@ class Cloud(ABC):
         with explained(self.path):
             for chunk in chunks:
                 xyz = xyz_of(chunk)
-                usable = abs(xyz) < MAX_COORDINATE
-                if not usable.all():
-                    row = int(usable.all(axis=1).argmin())
+                if not -MAX_COORDINATE < xyz.min(initial=0) <= xyz.max(initial=0) < MAX_COORDINATE:
+                    row = int((abs(xyz) < MAX_COORDINATE).all(axis=1).argmin())
                     raise CitysegError(
                         f"{self.path}: point {count + row + 1:,} has missing, NaN or infinite coordinates "
                         f"{xyz[row].tolist()}. Remove such points, or export the file again without them."
@@ -151,6 +150,11 @@ class Cloud(ABC):
         from cityseg_cli.clouds.labels import parse_classes
 
         return parse_classes(self._legend_text())
+
+    def is_crop(self) -> bool:
+        from cityseg_cli.clouds.labels import parse_crop
+
+        return parse_crop(self._legend_text())
 
     def _legend_text(self) -> bytes:
         return b""

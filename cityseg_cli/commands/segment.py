@@ -82,7 +82,7 @@ def segment(
         conv=conv,
         taxonomy=taxonomy,
         route=route,
-        crop=() if crop is None else parse_crop(crop),
+        crop=None if crop is None else parse_crop(crop),
     )
     picture = next((name for name in inputs if preview and name.lower().endswith(".png")), None)
     with progress("Segmenting") as advance:

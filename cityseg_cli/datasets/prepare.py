@@ -1,6 +1,6 @@
 """Putting a cloud on the two grids, in memory that does not grow with the file.
 
-Points are first spilled to disk by square buckets. Each bucket is then read back and sampled on its own.
+Points are first sorted into square buckets, on disk if they are many. Each bucket is then sampled on its own.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numba import njit
+from numba import get_num_threads, njit
 from numpy.typing import NDArray
 
 from cityseg_cli.clouds.points import NO_CODE, Points
@@ -25,10 +25,13 @@ from cityseg_cli.documents import read_document
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
 from cityseg_cli.geometry.grids import CONTEXT_GRID, LOCAL_GRID, pick_per_key, rank_in_voxel
+from cityseg_cli.machine import in_threads, keep_freed_memory
 from cityseg_cli.vocabulary.schemes import Scheme, Split
 
 SIDE = 4  # columns along a bucket
 BUCKET = SIDE * COLUMN
+MOST_THREADS = 2  # each may hold a few buckets, which are large in a dense cloud
+IN_MEMORY = 400 << 20  # bytes of spilled points that never reach the disk
 MAX_POINTS = 2**32 - 1
 _REACH = 2**30 * BUCKET  # millimetres; anything further from the origin is held there
 
@@ -41,32 +44,28 @@ _SPILLED = np.dtype(
 class _Spill:
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
-        self.runs: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)  # bucket: (offset, count)
-        self.points = self.coloured = self.deep = 0
+        # For each bucket, records or their offset and count in the file.
+        self.runs: dict[tuple[int, int], list[NDArray[Any] | tuple[int, int]]] = defaultdict(list)
+        self.points = self.coloured = self.deep = self.held = 0
 
-    def add(self, points: Points, drop: Collection[int]) -> None:
-        count = len(points.xyz)
+    def numbered(self, chunks: Iterable[Points], source: str) -> Iterator[tuple[int, Points]]:
+        """Each chunk after the number of its first point."""
+        for points in chunks:
+            first, self.points = self.points, self.points + len(points.xyz)
+            if self.points > MAX_POINTS:
+                raise CitysegError(f"{source}: more than {MAX_POINTS:,} points in one file. Cut it into tiles.")
+            yield first, points
 
-        def column(values: Any, shape: Any, kind: Any, absent: int = 0) -> Any:
-            return np.full(shape, absent, kind) if values is None else np.ascontiguousarray(values, kind)
-
-        codes = column(points.codes, count, np.int32, NO_CODE)
-        colour = column(points.colour, (count, 3), np.uint16)
-        number, total = (column(values, count, np.uint8) for values in (points.return_number, points.return_count))
-        intensity = np.nan_to_num(column(points.intensity, count, np.float32))
-        kept = np.flatnonzero(~(np.isin(codes, list(drop)) | column(points.withheld, count, np.bool_)))
-        xyz = np.ascontiguousarray(points.xyz)
-        buckets = _buckets(xyz, kept)
-        order = np.argsort(buckets, kind="stable")
-        records = np.empty(len(kept), _SPILLED)
-        coloured, deep = _pack(records, kept[order], self.points, xyz, colour, intensity, number, total, codes)
-        buckets = buckets[order]
+    def add(self, records: NDArray[Any], buckets: NDArray[np.int64], coloured: int, deep: int) -> None:
         edges = np.flatnonzero(np.diff(buckets, prepend=buckets[:1] - 1, append=buckets[-1:] + 1)).tolist()
+        self.held += records.nbytes
         for start, end in pairwise(edges):
             x, y = divmod(int(buckets[start]) + 2**31, 2**32)
-            self.runs[x, y - 2**31].append((self.file.tell() + start * _SPILLED.itemsize, end - start))
-        self.file.write(records.view(np.uint8).data)
-        self.points, self.coloured, self.deep = self.points + count, self.coloured + coloured, self.deep + deep
+            place = self.file.tell() + start * _SPILLED.itemsize, end - start
+            self.runs[x, y - 2**31].append(records[start:end] if self.held <= IN_MEMORY else place)
+        if self.held > IN_MEMORY:
+            self.file.write(records.view(np.uint8).data)
+        self.coloured, self.deep = self.coloured + coloured, self.deep + deep
 
     @property
     def colour_shift(self) -> int:
@@ -74,12 +73,34 @@ class _Spill:
         return 8 if self.deep * 1000 > self.coloured else 0
 
     def buckets(self) -> Iterator[tuple[tuple[int, int], NDArray[Any]]]:
-        for bucket, runs in sorted(self.runs.items()):
-            parts = []
-            for offset, count in runs:
-                self.file.seek(offset)
-                parts.append(self.file.read(count * _SPILLED.itemsize))
+        for bucket in sorted(self.runs):
+            parts = (
+                self._read(*run) if isinstance(run, tuple) else run.view(np.uint8).data for run in self.runs.pop(bucket)
+            )
             yield bucket, np.frombuffer(b"".join(parts), _SPILLED)
+
+    def _read(self, offset: int, count: int) -> bytes:
+        self.file.seek(offset)
+        return self.file.read(count * _SPILLED.itemsize)
+
+
+def _packed(first: int, points: Points, drop: Collection[int]) -> tuple[NDArray[Any], NDArray[np.int64], int, int]:
+    """What `_Spill.add` takes: the kept points as records, sorted by bucket."""
+    count = len(points.xyz)
+
+    def column(values: Any, shape: Any, kind: Any, absent: int = 0) -> Any:
+        return np.full(shape, absent, kind) if values is None else np.ascontiguousarray(values, kind)
+
+    codes = column(points.codes, count, np.int32, NO_CODE)
+    colour = column(points.colour, (count, 3), np.uint16)
+    number, total = (column(values, count, np.uint8) for values in (points.return_number, points.return_count))
+    intensity = np.nan_to_num(column(points.intensity, count, np.float32))
+    kept = np.flatnonzero(~(np.isin(codes, list(drop), kind="sort") | column(points.withheld, count, np.bool_)))
+    xyz = np.ascontiguousarray(points.xyz)
+    buckets = _buckets(xyz, kept)
+    order = np.argsort(buckets, kind="stable")
+    records = np.empty(len(kept), _SPILLED)
+    return records, buckets[order], *_pack(records, kept[order], first, xyz, colour, intensity, number, total, codes)
 
 
 @njit(inline="always")
@@ -116,13 +137,14 @@ def _pack(
 
 
 @njit(cache=True, nogil=True)
-def _keys_and_ranks(records: Any, rows: Any, size: int, lowest: bool) -> Any:
-    """Keys that sort by column first."""
+def _keys_and_ranks(records: Any, rows: Any, size: int, lowest: bool, bits: int) -> Any:
+    """Keys that sort by column first. Heights take the last `bits`."""
     keys, ranks = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    floor = records["z"].min() // size
     for at, row in enumerate(rows):
         x, y, z = np.int64(records[row].x), np.int64(records[row].y), np.int64(records[row].z)
         column = x // COLUMN * SIDE + y // COLUMN
-        keys[at] = column << 48 | x // size << 39 | y // size << 30 | z // size + (1 << 29)
+        keys[at] = (column << 18 | x // size << 9 | y // size) << bits | z // size - floor
         ranks[at] = rank_in_voxel(x % size, y % size, z % size, size, lowest)
     return keys, ranks
 
@@ -140,11 +162,13 @@ def _fill_voxels(voxels: Any, records: Any, rows: Any, counts: Any, shift: int) 
 
 def _sample(records: NDArray[Any], rows: NDArray[np.int64], size: float, shift: int) -> tuple[Any, Any, Any, Any]:
     """The voxels, their rows among the records, their columns, and the voxel of each of `rows`."""
-    keys, ranks = _keys_and_ranks(records, rows, round(size * 1000), size == CONTEXT_GRID)
+    millimetres, heights = round(size * 1000), records["z"]
+    bits = ((int(heights.max()) - int(heights.min())) // millimetres + 1).bit_length()
+    keys, ranks = _keys_and_ranks(records, rows, millimetres, size == CONTEXT_GRID, bits)
     chosen, groups = pick_per_key(keys, ranks)
     voxels = np.empty(len(chosen), VOXEL)
     _fill_voxels(voxels, records, rows[chosen], np.bincount(groups), shift)
-    return voxels, rows[chosen], keys[chosen] >> 48, groups
+    return voxels, rows[chosen], keys[chosen] >> 18 + bits, groups
 
 
 def _census(columns: NDArray[np.int64], codes: NDArray[np.int32]) -> NDArray[Any]:
@@ -154,20 +178,18 @@ def _census(columns: NDArray[np.int64], codes: NDArray[np.int32]) -> NDArray[Any
     return census
 
 
-def _bucket_arrays(
-    bucket: tuple[int, int], records: NDArray[Any], shift: int, written: dict[str, int]
-) -> dict[str, NDArray[Any]]:
-    """What one bucket adds to each file of the store."""
+def _bucket_arrays(bucket: tuple[int, int], records: NDArray[Any], shift: int) -> dict[str, NDArray[Any]]:
+    """What one bucket adds to each file of the store, with rows counted as if it were the first."""
     local, rows, local_columns, voxel_of = _sample(records, np.arange(len(records)), LOCAL_GRID, shift)
     context, _, context_columns, _ = _sample(records, rows, CONTEXT_GRID, shift)
     present = np.flatnonzero(np.bincount(context_columns))
     columns = np.empty(len(present), COLUMNS)
     columns["x"], columns["y"] = np.array(bucket)[:, None] * BUCKET + np.array(np.divmod(present, SIDE)) * COLUMN
     for layer, numbers in (("local", local_columns), ("context", context_columns)):
-        columns[layer] = written[layer] + np.searchsorted(numbers, present[:, None] + [0, 1])
-    census = _census(written["columns"] + np.searchsorted(present, local_columns), local["code"])
+        columns[layer] = np.searchsorted(numbers, present[:, None] + [0, 1])
+    census = _census(np.searchsorted(present, local_columns), local["code"])
     raw = np.empty(len(records), RAW)
-    raw["point"], raw["voxel"], raw["code"] = records["point"], written["local"] + voxel_of, records["code"]
+    raw["point"], raw["voxel"], raw["code"] = records["point"], voxel_of, records["code"]
     return {"local": local, "context": context, "columns": columns, "census": census, "raw": raw}
 
 
@@ -176,16 +198,20 @@ def prepare_points(
 ) -> PreparedCloud:
     """Write a prepared cloud into a new folder, leaving out withheld points and those with a code in `drop`."""
     folder.mkdir()
+    keep_freed_memory()
+    threads = min(MOST_THREADS, get_num_threads())
     with ExitStack() as stack:
         spill = _Spill(stack.enter_context(tempfile.TemporaryFile(dir=folder)))
-        for points in chunks:
-            spill.add(points, drop)
-            if spill.points > MAX_POINTS:
-                raise CitysegError(f"{source}: more than {MAX_POINTS:,} points in one file. Cut it into tiles.")
+        for packed in in_threads(lambda chunk: _packed(*chunk, drop), spill.numbered(chunks, source), threads):
+            spill.add(*packed)
         files = {name: stack.enter_context((folder / f"{name}.bin").open("wb")) for name in FILES}
         written = dict.fromkeys(FILES, 0)
-        for bucket, records in spill.buckets():
-            for name, array in _bucket_arrays(bucket, records, spill.colour_shift, written).items():
+        for arrays in in_threads(lambda bucket: _bucket_arrays(*bucket, spill.colour_shift), spill.buckets(), threads):
+            arrays["columns"]["local"] += written["local"]
+            arrays["columns"]["context"] += written["context"]
+            arrays["census"]["column"] += written["columns"]
+            arrays["raw"]["voxel"] += written["local"]
+            for name, array in arrays.items():
                 files[name].write(array.view(np.uint8).data)
                 written[name] += len(array)
     name = os.fsencode(source).decode(errors="replace")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cityseg_cli.geometry.grids import LOCAL_GRID
 from cityseg_cli.geometry.overhead import cell_keys, top_surface
+from cityseg_cli.machine import in_threads
 
 CELL = 2 * LOCAL_GRID  # metres
 _BLOCK_BITS = 9  # a block of 512 by 512 cells is measured at once
@@ -58,14 +59,15 @@ class LabelAreas:
 
     def square_metres(self) -> NDArray[np.float64]:
         """For label 0, 1, 2, ..."""
-        counts = np.zeros(self._size)
-        for runs in self._runs.values():
-            tops = _tops(np.frombuffer(b"".join(self._read(*run) for run in runs), np.int64))
-            cells = np.column_stack(np.divmod(tops >> _CELL_AT, 1 << _BLOCK_BITS))
-            heights = (tops >> _HEIGHT_AT) % (2 * _HEIGHT_ZERO) - _HEIGHT_ZERO
-            seen = top_surface(cells, heights * LOCAL_GRID, CELL)
-            counts += np.bincount(tops[seen[seen >= 0]] & 0xFFFF, minlength=self._size)
-        return counts * CELL**2
+        blocks = (b"".join(self._read(*run) for run in runs) for runs in self._runs.values())
+        return sum(in_threads(self._cells_seen, blocks, 2), np.zeros(self._size)) * CELL**2
+
+    def _cells_seen(self, block: bytes) -> NDArray[np.intp]:
+        tops = _tops(np.frombuffer(block, np.int64))
+        cells = np.column_stack(np.divmod(tops >> _CELL_AT, 1 << _BLOCK_BITS))
+        heights = (tops >> _HEIGHT_AT) % (2 * _HEIGHT_ZERO) - _HEIGHT_ZERO
+        seen = top_surface(cells, heights * LOCAL_GRID, CELL)
+        return np.bincount(tops[seen[seen >= 0]] & 0xFFFF, minlength=self._size)
 
     def _read(self, offset: int, size: int) -> bytes:
         self._file.seek(offset)

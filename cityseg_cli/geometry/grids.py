@@ -70,7 +70,10 @@ def _pick(keys: NDArray[np.int64], order: NDArray[np.int64], ranks: NDArray[np.i
 
 def pick_per_key(keys: NDArray[np.int64], ranks: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The point of lowest rank for each key, in ascending order of keys, and each point's place in that list."""
-    return _pick(keys, np.argsort(keys), ranks)
+    bits = len(keys).bit_length()
+    if int(abs(keys).max(initial=0)).bit_length() + bits > 62:
+        return _pick(keys, np.argsort(keys), ranks)
+    return _pick(keys, np.sort(keys << bits | np.arange(len(keys))) & (1 << bits) - 1, ranks)  # much the faster sort
 
 
 @njit(cache=True, nogil=True)

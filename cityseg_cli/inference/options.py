@@ -33,19 +33,27 @@ class SegmentOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     conv: Backend = Backend.BUILTIN
     taxonomy: str | Path | None = None  # by default the model's
-    route: Route = Route.BOTH
-    crop: tuple[float, ...] = ()  # a side in metres, or west, south, east and north in the file's coordinates
+    route: Route | str = Route.BOTH
+    crop: float | tuple[float, ...] | None = (
+        None  # a side in metres, or west, south, east and north in the file's coordinates
+    )
 
     def __post_init__(self) -> None:
         if not 1 <= self.votes <= MAX_VOTES:
             raise CitysegError(f"Cannot average {self.votes} votes. Choose from 1 to {MAX_VOTES}.")
-        crop = self.crop
+        if self.route not in list(Route):
+            raise CitysegError(f"'{self.route}' is no route. Choose from {', '.join(Route)}.")
+        crop = self.crop_numbers
         square, box = len(crop) == 1 and crop[0] >= 1, len(crop) == 4 and crop[0] < crop[2] and crop[1] < crop[3]
-        if crop and not (all(abs(number) < 1e12 for number in crop) and (square or box)):
+        if self.crop is not None and not (all(abs(number) < 1e12 for number in crop) and (square or box)):
             raise CitysegError(
                 "Cannot use this crop. Give the side of a square in metres, such as 100, "
                 "or WEST,SOUTH,EAST,NORTH in the file's coordinates, with decimal points."
             )
+
+    @property
+    def crop_numbers(self) -> tuple[float, ...]:
+        return (self.crop,) if isinstance(self.crop, int | float) else tuple(self.crop or ())
 
     def asking(self, labels: str | Sequence[str] | None) -> "SegmentOptions":
         """With these labels, if there are any. A bad list is refused here, before torch takes its time to load."""

@@ -3,7 +3,8 @@
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from cityseg_cli.datasets.prepare import prepare_points
 from cityseg_cli.datasets.store import COLUMN, Box, PreparedCloud, grown
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import ScratchFolder, atomic, clear_drafts
+from cityseg_cli.inference.adjacency import footprint
 from cityseg_cli.inference.options import SegmentOptions
 from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.network.checkpoint import Checkpoint
@@ -71,10 +73,21 @@ class FileSegmenter:
         if not destination.exists():
             return False
         earlier = open_cloud(destination)
+        if earlier.is_crop():
+            raise CitysegError(f"{destination}: it is only a crop. Replace it with --overwrite, or use another -o.")
         if earlier.legend_and_codes() != (self.legend, self.codes):
             raise CitysegError(f"{destination}: it has other labels or codes. Resume with the same, or use another -o.")
         if open_cloud(source, self.options.reading).count not in (None, earlier.count):
             raise CitysegError(f"{destination}: it was not made from {source}. Use another -o.")
+        return True
+
+    def reaches(self, source: Path) -> bool:
+        """Whether the crop may hold points of this file. One that cannot be read is left to report why."""
+        with suppress(CitysegError):
+            if len(self.options.crop_numbers) == 4:
+                cloud = open_cloud(source, self.options.reading)
+                box, own = np.divide(_box(cloud, self.options.crop_numbers), 1000), np.array(footprint(cloud))
+                return bool((np.minimum(box[2:], own[2:]) > np.maximum(box[:2], own[:2])).all())
         return True
 
     def _prepare(self, cloud: Cloud, lenders: Sequence[Path]) -> list[PreparedCloud]:
@@ -98,7 +111,7 @@ class FileSegmenter:
         prepared, *lenders = self._prepare(cloud, job.lenders)
         facts = prepared.facts
         advance(0.1)
-        window = _window(cloud, prepared, self.options.crop) if self.options.crop else None
+        window = _window(cloud, prepared, self.options.crop_numbers) if self.options.crop else None
         answer = self.segmenter.label_points(
             prepared, lenders, lambda voxels: advance(0.8 * voxels / facts.voxels), window
         )
@@ -121,6 +134,7 @@ class FileSegmenter:
     def _write_window(self, cloud: Cloud, labelling: Labelling, destination: Path) -> None:
         if not labelling.confidence.any():
             raise CitysegError(f"{cloud.path}: no point lies in the crop. `cityseg info` shows the file's bounds.")
+        labelling = replace(labelling, crop=True)
         whole = self._scratch.path / f"whole{'.ply' if cloud.output_suffix == '.ply' else '.las'}"
         cloud.write(whole, labelling, self.options.las14)
         write_part(open_cloud(whole), destination, labelling.confidence)
@@ -137,12 +151,16 @@ def _noise() -> tuple[int, ...]:
     return Scheme.read("asprs").content.drop
 
 
+def _box(cloud: Cloud, crop: tuple[float, ...]) -> Box:
+    corners = cloud.frame.to_metres(np.array([[x, y, 0] for x in crop[::2] for y in crop[1::2]], float))[:, :2] * 1000
+    west, south, east, north = np.rint([*corners.min(0), *corners.max(0)]).astype(int).tolist()
+    return west, south, east, north
+
+
 def _window(cloud: Cloud, prepared: PreparedCloud, crop: tuple[float, ...]) -> Box:
     """A square lies around the occupied column nearest to the middle of them all."""
     if len(crop) == 4:
-        corners = cloud.frame.to_metres(np.array([[x, y, 0] for x in crop[::2] for y in crop[1::2]]))[:, :2] * 1000
-        west, south, east, north = np.rint([*corners.min(0), *corners.max(0)]).astype(int).tolist()
-        return west, south, east, north
+        return _box(cloud, crop)
     if not len(prepared.columns):
         return 0, 0, 0, 0
     centres = np.stack([prepared.columns["x"], prepared.columns["y"]], 1) + COLUMN // 2

@@ -14,9 +14,16 @@ from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.areas import LabelAreas
 from cityseg_cli.geometry.heights import heights_above
 from cityseg_cli.inference.options import Route, SegmentOptions
-from cityseg_cli.inference.surfaces import agree, surface_leaves
-from cityseg_cli.inference.threads import in_threads
-from cityseg_cli.inference.tiles import EncodedTile, Region, TileEncoder, region_at, region_corners, regions
+from cityseg_cli.inference.surfaces import agree, surface_leaves, tells_apart
+from cityseg_cli.inference.tiles import (
+    EncodedTile,
+    Region,
+    TileEncoder,
+    over_regions,
+    region_at,
+    region_corners,
+    regions,
+)
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
 from cityseg_cli.vocabulary.grafting import Graft
@@ -69,8 +76,10 @@ class Segmenter:
             self.new_things = NewThings(model, graft, labels, route, device)
             classes, membership = self.new_things.extend(classes, membership)
         self.classes, self.membership = classes.to(device), membership.to(device, torch.float32)
-        surfaces = surface_leaves(model.taxonomy) & (model.stage == 2)
-        self.surfaces = torch.from_numpy(np.pad(surfaces, (0, len(classes) - len(surfaces)))).to(device)[:, None]
+        self.surfaces = None
+        if tells_apart(owners, model.taxonomy):
+            surfaces = np.pad(surface_leaves(model.taxonomy), (0, len(classes) - len(owners)))
+            self.surfaces = torch.from_numpy(surfaces).to(device)[:, None]
 
     @staticmethod
     def asking(model: Checkpoint, options: SegmentOptions) -> "Segmenter":
@@ -127,8 +136,7 @@ class Segmenter:
                     areas.add(scene.local.xyz[own] + (np.array([*scene.origin, scene.floor]) - 0.5) / 1000, chosen)
             return len(own)
 
-        corners = region_corners(cloud, window)
-        for done in in_threads(label, corners, len(corners)):
+        for done in over_regions(label, region_corners(cloud, window)):
             advance(done)
         return labels, confidence
 
@@ -145,15 +153,16 @@ class Segmenter:
 
     def _shares(self, tile: EncodedTile) -> Tensor:
         head, device, width = self.encoder.network.head, tile.features.device, self.membership.shape[1]
+
+        def sums(columns: Tensor) -> Tensor:
+            parts = tile.features.split(HEAD_ROWS[device.type])
+            return torch.cat([head.logits(head.cosines(part, self.classes)).softmax(1) @ columns for part in parts])
+
+        if self.surfaces is None or not tile.colour.any():
+            return sums(self.membership)
         columns = torch.cat([self.membership, self.membership * self.surfaces, self.surfaces], 1)
-        parts = tile.features.split(HEAD_ROWS[device.type])
-        sums = torch.cat([head.logits(head.cosines(part, self.classes)).softmax(1) @ columns for part in parts])
-        shares, surfaces, mass = sums.split([width, width, 1], 1)
-        return (
-            shares + agree(surfaces, mass, tile.keys.to(device), tile.colour.to(device))
-            if tile.colour.any()
-            else shares
-        )
+        shares, surfaces, mass = sums(columns).split([width, width, 1], 1)
+        return shares + agree(surfaces, mass, tile.keys.to(device), tile.colour.to(device))
 
     def _split_by_height(self, chosen: NDArray[np.int64], scene: Scene) -> NDArray[np.int64]:
         """Hand points over to the labels that start at a height. The first label is then the ground."""

@@ -6,6 +6,7 @@ Only the probability of being some wide surface is shared out anew. Small things
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from cityseg_cli.geometry.curves import BITS
@@ -29,6 +30,12 @@ def surface_leaves(taxonomy: Taxonomy) -> Leaves:
     for name in filter(taxonomy.knows, SURFACES):
         leaves |= taxonomy.leaves(REST + name, exact=True)
     return leaves
+
+
+def tells_apart(owners: NDArray[np.intp], taxonomy: Taxonomy) -> bool:
+    """Whether the labels, given as each leaf's, split the surfaces of the ground or of buildings."""
+    surfaces, wholes = surface_leaves(taxonomy), filter(taxonomy.knows, ("ground", "building"))
+    return any(len(set(owners[surfaces & taxonomy.leaves(whole)])) > 1 for whole in wholes)
 
 
 def agree(shares: Tensor, mass: Tensor, keys: Tensor, colour: Tensor) -> Tensor:

@@ -4,11 +4,13 @@ Tiles lie on a fixed lattice of the cloud's own coordinates, so a point's label 
 A square of tiles, a region, shares one encoding of its context.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from itertools import product
 from pathlib import Path
 
+import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -17,16 +19,18 @@ from torch import Tensor
 
 from cityseg_cli.datasets.store import Box, PreparedCloud, Scene, grown
 from cityseg_cli.geometry.grids import LOCAL_GRID
-from cityseg_cli.inference.threads import MOST
+from cityseg_cli.machine import in_threads
 from cityseg_cli.network.attention import Context
+from cityseg_cli.network.devices import use_threads
 from cityseg_cli.network.inputs import Surroundings, Voxels
 from cityseg_cli.network.point_network import PointNetwork
 
 TILE = 96  # metres
-OVERLAP = 6  # metres that a tile reaches into each neighbour
+OVERLAP = 4  # metres that a tile reaches into each neighbour
 TILES = 3  # along a region
 REGION = TILES * TILE * 1000  # millimetres
 BATCH_VOXELS = {"cpu": 20_000, "cuda": 3_000_000}  # tiles join a batch until it has this many, or a GPU is full
+AT_ONCE = 2  # regions. That keeps the cores busy through the steps that use only one, and each takes memory.
 GPU_BYTES = 8000  # a generous allowance for each voxel
 
 
@@ -105,6 +109,17 @@ def region_at(
     return Region(scene, tuple((corner - scene.origin) / 1000), own)
 
 
+def over_regions(work: Callable[[NDArray[np.int64]], int], corners: NDArray[np.int64]) -> Iterator[int]:
+    """The work's result for each corner, from threads that share out the caller's cores."""
+    cores, torch_threads = numba.get_num_threads(), torch.get_num_threads()
+    # Numba's own pool, which it uses where there is no OpenMP, serves only one thread at a time.
+    threads = 1 if len(corners) < 2 * AT_ONCE or numba.threading_layer() == "workqueue" else min(AT_ONCE, cores)
+    try:
+        yield from in_threads(work, corners, threads, partial(use_threads, cores // threads))
+    finally:
+        torch.set_num_threads(torch_threads)
+
+
 def regions(cloud: PreparedCloud, radius: float) -> Iterator[Region]:
     return (region for corner in region_corners(cloud) if len((region := region_at(corner, cloud, radius)).own))
 
@@ -115,7 +130,7 @@ class TileEncoder:
         self.device = next(network.parameters()).device  # with its number: a new thread starts on the first GPU
         self.batch_voxels = BATCH_VOXELS[device.type]
         if device.type == "cuda":
-            self.batch_voxels = min(self.batch_voxels, torch.cuda.mem_get_info(device)[0] // GPU_BYTES // MOST)
+            self.batch_voxels = min(self.batch_voxels, torch.cuda.mem_get_info(device)[0] // GPU_BYTES // AT_ONCE)
 
     @torch.no_grad()
     def encode(self, region: Region) -> Iterator[EncodedTile]:

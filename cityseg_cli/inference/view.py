@@ -38,7 +38,8 @@ class Picture:
 
 class View:
     def __init__(self, device: torch.device) -> None:
-        self.device, self.tower = device, load_clip("to look at the cloud").visual.to(device)
+        self.tower = load_clip("to look at the cloud").visual.to(device)
+        self.device = self.tower.proj.device  # with its number: a new thread starts on the first GPU
         self.mean, self.std = (torch.tensor(self.tower.preprocess_cfg[key])[:, None, None] for key in ("mean", "std"))
 
     def _patch_features(self, image: Tensor) -> Tensor:

@@ -1,4 +1,7 @@
-"""The network's operations, with gradients, each sent to the fastest kernel that its device has."""
+"""The network's operations, with gradients, each sent to the fastest kernel that its device has.
+
+Those that add to a `base` may overwrite it when no gradients are kept.
+"""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -44,7 +47,7 @@ def child_neighbours(*arguments: Tensor) -> Tensor:
 
 
 def _add_product(out: Tensor, x: Tensor, weight: Tensor, pairs: Pairs) -> Tensor:
-    paired = HAS_BF16 and len(weight) > 1  # a single matrix does not repay the conversion
+    paired = HAS_BF16 and weight[:, 0].numel() >= 128 and x.shape[1] % 2 == 0  # fewer sums do not repay the conversion
     if paired:
         x = x.detach().bfloat16().contiguous().view(torch.float32)
         halves = weight.detach().bfloat16().unflatten(1, (-1, 2))
@@ -73,13 +76,19 @@ class _NumbaProduct(torch.autograd.Function):
         return to_x, to_weight.sum(0), None, gradient
 
 
+def _product(base: Tensor, x: Tensor, weight: Tensor, pairs: Pairs) -> Tensor:
+    if base.ndim == 2 and not torch.is_grad_enabled():
+        return _add_product(base.float().contiguous(), x.float(), weight, pairs)
+    return _NumbaProduct.apply(x.float(), weight, pairs, base.float().expand(len(x), -1))
+
+
 def add_product(base: Tensor, x: Tensor, weight: Tensor) -> Tensor:
     """`base`, (N, outputs) or (outputs,), plus `x` (N, inputs) times the transpose of `weight` (outputs, inputs)."""
     if not x.is_cpu or (x.requires_grad and x.shape[1] % 16):
         return torch.addmm(base, x, weight.T)
     rows = np.arange(len(x), dtype=np.int32)
     pairs = np.append(rows[:: cpu.BLOCK], len(x)).astype(np.int64), np.stack([rows, rows], 1)
-    return _NumbaProduct.apply(x.float(), weight.T[None], pairs, base.float().expand(len(x), -1))
+    return _product(base, x, weight.T[None], pairs)
 
 
 class TritonConvolution(torch.autograd.Function):
@@ -120,7 +129,7 @@ def has_triton() -> bool:
 def add_convolution(base: Tensor, x: Tensor, weight: Tensor, neighbours: Neighbours) -> Tensor:
     """`base` (N, outputs) plus the submanifold convolution of `x` (N, inputs) with `weight` (27, inputs, outputs)."""
     if x.is_cpu:
-        return _NumbaProduct.apply(x.float(), weight, neighbours.pairs, base.float())
+        return _product(base, x, weight, neighbours.pairs)
     if x.is_cuda and has_triton():
         x = x.to(torch.get_autocast_dtype("cuda")) if torch.is_autocast_enabled("cuda") else x
         return base + TritonConvolution.apply(x, weight, neighbours.table)

@@ -1,18 +1,21 @@
 """Where the network runs."""
 
-import ctypes
-import platform
+import os
 import re
 
 import numba
 import torch
 
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.machine import keep_freed_memory
 
 
 def choose_device(name: str = "auto") -> torch.device:
     """The device by its name. This also readies the process for large tensors."""
-    _keep_freed_memory()
+    keep_freed_memory()
+    # Torch's CPU library keeps a compiled kernel for each shape that it has multiplied, and ours seldom recur.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "96")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
@@ -31,13 +34,3 @@ def share_cores(processes: int) -> None:
 def use_threads(threads: int) -> None:
     numba.set_num_threads(threads)
     torch.set_num_threads(threads)
-
-
-def _keep_freed_memory() -> None:
-    """Have glibc reuse large blocks. By default it maps each anew, and page faults cost more than the arithmetic."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**31 - 1)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(arena_max, 1)

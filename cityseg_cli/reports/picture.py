@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from cityseg_cli.clouds.source import ReadOptions
 from cityseg_cli.errors import explained
@@ -22,6 +23,8 @@ MARGIN, LINE, SWATCH = 16, 28, 16  # pixels
 PAPER, INK = (255, 255, 255), (30, 36, 44)
 # Pillow's own font has no accents. These come with macOS, Linux and Windows, and cover many scripts.
 FONTS = ("Arial Unicode.ttf", "DejaVuSans.ttf", "segoeui.ttf", "NotoSans-Regular.ttf", "LiberationSans-Regular.ttf")
+
+_MARK = ("Software", "cityseg")
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
@@ -41,7 +44,15 @@ def write_preview(
             planner.add(chunk)
     picture = _draw(planner.plan(survey), survey.legend)
     with explained(destination), atomic(destination) as draft:
-        picture.save(draft, "PNG")
+        mark = PngInfo()
+        mark.add_text(*_MARK)
+        picture.save(draft, "PNG", pnginfo=mark)
+
+
+def is_preview(path: Path) -> bool:
+    with suppress(OSError, Image.DecompressionBombError), Image.open(path) as image:
+        return _MARK in image.info.items()
+    return False
 
 
 def _draw(plan: Plan, legend: Sequence[str]) -> Image.Image:

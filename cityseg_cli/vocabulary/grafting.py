@@ -29,11 +29,13 @@ class Graft:
         return np.append(values, np.zeros(1, values.dtype))[self.places]
 
     def mark_new(self, label: Label) -> Label:
-        """A class that was added, with no trained class under it, is a new thing."""
-        if label.new or self.trained_leaves(label.leaves).any():
+        """A class that was added, with no trained class under it, is a new thing. So its parent must have one."""
+        if label.new is None and self.trained_leaves(label.leaves).any():
             return label
-        top = self.edited.nodes[int(label.leaves.argmax())]
-        lineage = self.edited.lineage(top.parent)
-        parents = (above for above in lineage if self.trained_leaves(self.edited.covers[above]).any())
-        parent = next(parents, None)
-        return replace(label, new=NewThing(top.phrases, () if parent is None else (parent,)))
+        top = int(label.leaves.argmax())
+        new = label.new or NewThing(self.edited.nodes[top].phrases, (top,))
+        parents = (next(filter(self._has_trained, self.edited.lineage(parent)), None) for parent in new.parents)
+        return replace(label, new=replace(new, parents=tuple(parent for parent in parents if parent is not None)))
+
+    def _has_trained(self, node: int) -> bool:
+        return bool(self.trained_leaves(self.edited.covers[node]).any())

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.vocabulary.lexicon import Lexicon
 from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy, plain, singulars
 
 _EXAMPLE = 'as in --labels "roof,solar panel"'
 MAX_LABELS, MAX_LENGTH = 65_535, 200
 MAX_UNKNOWN = 100  # labels that are not in the taxonomy
-# Words that also mean a second class, unless another label asks for that one.
+# Words that also mean a second class, unless another label covers that one.
 _ALSO = {"wall": "facade", "pavement": "road"}
 
 
@@ -62,24 +63,28 @@ def split_labels(text: str | Sequence[str]) -> list[tuple[str, int | None]]:
     return asked
 
 
+def _known(words: str, lexicon: Lexicon) -> list[int]:
+    meaning = lexicon.listed(words)
+    return list(meaning.nodes) if meaning and not meaning.part else []
+
+
 def _understand(words: str, taxonomy: Taxonomy) -> Label:
     if plain(words).startswith(REST) or taxonomy.knows(words):
         return Label(words, taxonomy.leaves(words))
 
-    from cityseg_cli.vocabulary.lexicon import Lexicon
-
+    lexicon = Lexicon(taxonomy)
     above, slash, own = (part.strip() for part in words.rpartition("/"))
     nothing = np.zeros(len(taxonomy.nodes), bool)
     if slash:
         if not (above and own):
             raise CitysegError(f"Cannot read the label '{words}'. Give a class, then a thing in it: roof/green roof.")
-        parents = taxonomy.named(above.rpartition("/")[2])
-        if not taxonomy.knows(own):
+        parents = _known(above.rpartition("/")[2], lexicon) or taxonomy.named(above.rpartition("/")[2])
+        if not (named := _known(own, lexicon)):
             return Label(words, nothing, new=NewThing((plain(own),), tuple(parents)))
-        if (leaves := taxonomy.leaves(own) & taxonomy.covers[parents].any(0)).any():
+        if (leaves := taxonomy.covers[named].any(0) & taxonomy.covers[parents].any(0)).any():
             return Label(words, leaves)
         raise CitysegError(f"In '{words}', the class '{own}' is not under '{above}'. Put a comma between two labels.")
-    meaning = Lexicon(taxonomy).read(words)
+    meaning = lexicon.read(words)
     if not meaning.nodes:
         raise CitysegError(
             f"'{words}' is not a known class, nor like anything that a survey shows. If it is such a thing, say what "

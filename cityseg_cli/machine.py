@@ -1,0 +1,41 @@
+"""Making good use of the cores and the memory."""
+
+import ctypes
+import platform
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, start: Callable[[], None] | None = None
+) -> Iterator[Result]:
+    """Like `map`. Unlike an executor's, it takes only a few items ahead. Each thread first calls `start`."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads, initializer=start)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            while pending and (pending[0].done() or len(pending) > 2 * threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. By default it maps each anew, and page faults cost more than the arithmetic."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(arena_max, 1)
