@@ -6,17 +6,18 @@ Where the processor can, it multiplies bf16 numbers, two in the place of each fl
 
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import njit, types
+from llvmlite import ir
+from numba import config, njit, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from cityseg_cli.kernels.lanes import address, broadcast
 
 ROWS = 6
-_FEATURES = binding.get_host_cpu_features()
-HAS_BF16 = bool(_FEATURES.get("avx512bf16"))
-_WIDE = bool(_FEATURES.get("avx512f"))  # smaller registers hold only 16 columns of sums
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+HAS_BF16 = "+avx512bf16" in _FEATURES
+_WIDE = "+avx512f" in _FEATURES  # smaller registers hold only 16 columns of sums
 _VECTOR = ir.VectorType(ir.FloatType(), 16)
 
 

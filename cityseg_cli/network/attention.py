@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from cityseg_cli.geometry.curves import Curve
 from cityseg_cli.geometry.pyramid import Level
+from cityseg_cli.kernels.products import HAS_BF16
 from cityseg_cli.network.config import NetworkConfig
 
 FEW_SCORES = 1 << 25
@@ -22,7 +23,7 @@ def has_bf16(device_type: str) -> bool:
     """Whether the hardware computes in bf16. Emulating it is slower than float32."""
     if device_type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device_type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device_type == "cpu" and HAS_BF16
 
 
 def bf16(device: torch.device, wanted: bool = True) -> AbstractContextManager[None]:

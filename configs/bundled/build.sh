@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Rebuilds the bundled model as WORK/round3/stage2.safetensors. docs/model-card.md lists the data.
+# Rebuilds the bundled model as WORK/round6/stage2.safetensors, and the zero-shot test's as WORK/withheld/.
+# docs/model-card.md lists the data.
 # Usage: build.sh DATA WORK, where DATA holds train/SURVEY/ and textures/solar-roofs/.
 set -euo pipefail
 here="$(cd "$(dirname "$0")" && pwd)"
@@ -30,8 +31,9 @@ cityseg preprocess towns1 --dataset simulated -o simulated
 "${train[@]}" simulated lidar --stage 2 --minutes 24 -o round1
 
 cityseg preprocess "$surveys"/{tz-zanzibar,pe-ohuay} --dataset unlabelled -o drone
-cityseg relabel drone --model round1 --view "roof,tree,grass,road,bare soil,car" "${outlines[@]}" \
-  --absent "solar panel,swimming pool,sports field,parking lot,bridge,water" -o taught
+teaching=(--view "roof,tree,grass,road,bare soil,car" "${outlines[@]}")
+teaching+=(--absent "solar panel,swimming pool,sports field,parking lot,bridge,water")
+cityseg relabel drone --model round1 "${teaching[@]}" -o taught
 
 small=(-o towns2 --size 96 "${textures[@]}")
 cityseg simulate "${small[@]}" --tiles 130 --seed 2 --sensor photogrammetry
@@ -54,4 +56,38 @@ for place in centre resort sports campus commercial; do
 done
 cityseg preprocess towns3 --dataset simulated -o newest
 
-"${train[@]}" simulated newest lidar taught --stage 2 --init round2 --config "$here/round3.yaml" --minutes 36 -o round3
+"${train[@]}" simulated newest lidar taught --stage 2 --init round2 --config "$here/round3.yaml" --minutes 51 -o round3
+
+cityseg relabel drone --model round3 "${teaching[@]}" -o retaught
+small=(-o towns4 --size 96 "${textures[@]}")
+cityseg simulate "${small[@]}" --tiles 220 --seed 7 --sensor photogrammetry
+cityseg simulate "${small[@]}" --tiles 60 --seed 8 --sensor lidar
+seed=40
+for place in centre resort sports campus village commercial; do
+  cityseg simulate "${small[@]}" --tiles 20 --seed $((seed += 1)) --place $place --sensor photogrammetry
+done
+cityseg preprocess towns4 --dataset simulated -o latest
+
+"${train[@]}" latest lidar --stage 1 --config "$here/withheld.yaml" --steps 60 -o withheld
+"${train[@]}" latest lidar --stage 2 --steps 1800 -o withheld
+# A store that is named twice gets twice the crops.
+"${train[@]}" latest latest newest lidar retaught --stage 2 --init round3 --config "$here/round4.yaml" --steps 1700 -o round4
+
+small=(-o towns5 --size 96 "${textures[@]}")
+cityseg simulate "${small[@]}" --tiles 45 --seed 51 --place sports --sensor photogrammetry
+cityseg simulate "${small[@]}" --tiles 40 --seed 9 --sensor lidar
+seed=51
+for place in centre resort campus commercial; do
+  cityseg simulate "${small[@]}" --tiles 20 --seed $((seed += 1)) --place $place --sensor photogrammetry
+done
+cityseg preprocess towns5 --dataset simulated -o latest
+
+"${train[@]}" latest{,,} newest lidar retaught --stage 2 --init round4 --config "$here/round5.yaml" --steps 2000 -o round5
+
+small=(-o towns6 --size 96 "${textures[@]}" --sensor lidar)
+cityseg simulate "${small[@]}" --tiles 30 --seed 61 --place terraces
+cityseg simulate "${small[@]}" --tiles 25 --seed 62 --place suburb
+cityseg simulate "${small[@]}" --tiles 15 --seed 63 --place village
+cityseg preprocess towns6 --dataset simulated -o gardens
+
+"${train[@]}" latest{,,,} gardens lidar retaught --stage 2 --init round5 --config "$here/round6.yaml" --minutes 45 -o round6

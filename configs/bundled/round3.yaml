@@ -1,4 +1,4 @@
-# The last round, with as many crops from the newest towns as from all the earlier ones. See build.sh.
+# With as many crops from the newest towns as from all the earlier ones. See build.sh.
 seed: 3
 optimiser: {kind: muon, rate: 0.0016, warmup: 0.01}
 crops:

@@ -1,4 +1,4 @@
-# The last round, with wider crops, in which a pitch or a car park shows as a whole. See build.sh.
+# Wider crops, in which a pitch or a car park shows as a whole. See build.sh.
 seed: 5
 optimiser: {kind: muon, rate: 0.0015, warmup: 0.01}
 crops:
