@@ -19,6 +19,8 @@ from cityseg_cli.training.crops import CropSource
 from cityseg_cli.training.learner import Learner
 from cityseg_cli.training.loop import Lesson, Trainer, one_cycle
 from cityseg_cli.training.losses import Criterion
+from cityseg_cli.training.plan import Plan, TrainOptions
+from cityseg_cli.training.run import train
 from cityseg_cli.training.team import Team
 from cityseg_cli.training.withholding import Syllabus
 
@@ -136,6 +138,29 @@ def test_a_killed_run_resumes_to_the_same_weights(cityseg, store, tmp_path):
     assert [step["loss"] for step in log_of(killed)] == [step["loss"] for step in log_of(tmp_path / "whole")]
     assert {path.name for path in killed.iterdir()} == {path.name for path in (tmp_path / "whole").iterdir()}
     assert "already trained" in cityseg(*command, killed, "--resume").err
+
+
+def test_a_stopped_second_attempt_is_not_taken_for_the_first(cityseg, store, tmp_path):
+    def stop(step):
+        raise KeyboardInterrupt
+
+    cityseg("train", store, *TINY, "--steps", 0, "-o", "run")
+    with pytest.raises(KeyboardInterrupt):
+        train([store], tmp_path / "run", TrainOptions(1, "tiny", 2, device="cpu", overwrite=True), stop)
+    cityseg("train", store, *TINY, "--steps", 2, "--resume", "-o", "run")
+    assert len(log_of(tmp_path / "run")) == 2
+
+
+def test_the_users_config_is_not_replaced_by_the_resolved_one(cityseg, store, tmp_path):
+    (tmp_path / "stage1.yaml").write_text("seed: 3  # mine")
+    command = "train", store, "--stage", 1, "--config", "stage1.yaml", "--steps", 0, "--overwrite"
+    assert "Rename it" in cityseg(*command, "-o", ".", ok=False).err
+    assert (tmp_path / "stage1.yaml").read_text() == "seed: 3  # mine"
+
+
+def test_fine_tuning_does_not_inherit_the_config_of_another_models_stage_one(tmp_path):
+    (tmp_path / "stage1.yaml").write_text((CONFIGS / "tiny.yaml").read_text())
+    assert Plan.of(tmp_path, TrainOptions(2, init="default")).config.optimiser == read_config("finetune").optimiser
 
 
 def test_the_best_validated_model_is_kept(cityseg, store, tmp_path, monkeypatch):

@@ -34,6 +34,7 @@ class RunFolder:
         self.run, self.stage, self.weights = run, stage, stage_file(run, stage)
         self.best, self.state = (run / f"stage{stage}-{kind}.safetensors" for kind in ("best", "state"))
         self.snapshot, self.board = run / "unfinished.safetensors", run / "tensorboard" / f"stage{stage}"
+        self.config, self.log = (self.weights.with_suffix(suffix) for suffix in (".yaml", ".jsonl"))
 
     @property
     def finished(self) -> bool:
@@ -49,6 +50,11 @@ class RunFolder:
         if self.state.exists() and not (overwrite or resume):
             raise CitysegError(
                 f"{self.run}: this stage was begun here. Continue it with --resume, or start again with --overwrite."
+            )
+        if self.config.exists() and not self.log.exists():  # ours is written after the log
+            raise CitysegError(
+                f"{self.config}: this file is not from a run, and the resolved config would replace it. "
+                "Rename it, or use another folder."
             )
         if self.run.is_file():
             raise CitysegError(f"{self.run}: this is a file. Give -o a folder for the run.")
@@ -83,7 +89,10 @@ class RunFolder:
         for path in (self.weights, self.best, self.state, self.snapshot):
             clear_drafts(path)
         if not trainer.log:
-            self.state.unlink(missing_ok=True)
+            if self.weights.exists():  # without a state, those of the earlier run would pass for this one's
+                self._save_state(trainer, identity)
+            else:
+                self.state.unlink(missing_ok=True)
             self.best.unlink(missing_ok=True)
             shutil.rmtree(self.board, ignore_errors=True)
         saved = trainer.last.seconds
@@ -107,8 +116,8 @@ class RunFolder:
         resolved = yaml.safe_dump(trainer.config.model_dump(mode="json") | length, sort_keys=False)
         with atomic(self.weights) as weights:  # they come last, since they mark the stage as finished
             trainer.learner.checkpoint(self.stage).save(weights)
-            for suffix, text in ((".yaml", resolved), (".jsonl", _lines(trainer.log))):
-                with atomic(self.weights.with_suffix(suffix)) as draft:
+            for path, text in ((self.log, _lines(trainer.log)), (self.config, resolved)):
+                with atomic(path) as draft:
                     draft.write_text(text, encoding="utf-8")
         self.snapshot.unlink(missing_ok=True)
         self.state.unlink(missing_ok=True)

@@ -65,7 +65,7 @@ def _start(run: Path, options: TrainOptions) -> Checkpoint | None:
 
 def _config(run: Path, options: TrainOptions, start: Checkpoint | None) -> TrainingConfig:
     inherited, tuning = run / "stage1.yaml", start is not None and start.stage == options.stage == 2
-    usual = inherited if options.stage == 2 and inherited.is_file() else "finetune" if tuning else "default"
+    usual = "finetune" if tuning else inherited if options.stage == 2 and inherited.is_file() else "default"
     config = read_config(options.config or usual, options.changes)
     if config.replay.weight and not tuning:
         raise CitysegError(

@@ -9,7 +9,7 @@ import torch
 
 from cityseg_cli.datasets.store import Dataset
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.evaluation.metrics import Tally, own_classes
+from cityseg_cli.evaluation.metrics import NothingToScore, Tally, own_classes
 from cityseg_cli.training.config import Augmentation, TrainingConfig
 from cityseg_cli.training.crops import CropSource
 from cityseg_cli.training.learner import Learner
@@ -28,7 +28,7 @@ class Validator:
 
     @torch.no_grad()
     def score(self, learner: Learner, device: torch.device) -> float | None:
-        """The mean over the datasets of the mean IoU in each one's own classes. None if none has a certain class."""
+        """The mean over the datasets of the mean IoU in the classes of their codes. None if no class is certain."""
         scores = []
         for source in self.sources:
             labels = [Label(" or ".join(self.taxonomy.describe(leaves)), leaves) for leaves in source.targets]
@@ -39,6 +39,6 @@ class Validator:
                     raise batch
                 shares = learner(batch.to(device))[1].softmax(1).cpu().numpy() @ membership
                 tally.add(batch.targets.numpy(), shares.argmax(1), dict(enumerate(labels)))
-            with suppress(CitysegError):
+            with suppress(NothingToScore):
                 scores.append(tally.scores().mean_iou)
         return fmean(scores) if scores else None
