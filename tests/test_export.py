@@ -325,6 +325,17 @@ def test_only_earlier_exports_are_replaced(cityseg, name):
     assert "leaves it alone" in cityseg("export", path, "-o", name, "--overwrite", ok=False).err
 
 
+def test_an_earlier_geopackage_is_known_under_any_name(cityseg):
+    path = write(Path("a.las"), *town(density=1))
+    for _ in range(2):
+        assert "objects" in cityseg("export", path, "-o", "é #1 %41/x.gpkg", "--overwrite").out
+
+
+def test_an_input_in_the_output_folder_is_not_skipped_in_silence(cityseg):
+    paths = [write(Path(name, f"{name}.las"), *town(density=1)) for name in ("north", "south")]
+    assert f"Skipped {paths[0]}" in cityseg("export", *paths, "-o", "north", "--split").err
+
+
 def test_a_raster_cut_short_by_a_full_disk_is_refused(tile, tmp_path):
     resource = pytest.importorskip("resource")
     limits, shares = resource.getrlimit(resource.RLIMIT_FSIZE), []

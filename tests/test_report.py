@@ -198,3 +198,10 @@ def test_the_3d_view_in_a_browser(browser, write_las, tmp_path):
     assert (roof > tree).all()
     browser.click("[name=isolate]")
     assert not len(browser.where("#scene", (0, 0, 255))[0])
+
+
+def test_a_page_of_the_users_own_is_never_replaced(cityseg, write_las, tmp_path):
+    cloud = write_labelled(write_las, tmp_path / "a.cityseg.las", *town(1))
+    (tmp_path / "index.html").write_text("<p>Mine")
+    assert "leaves it alone" in cityseg("report", cloud, "-o", "index.html", "--overwrite", ok=False).err
+    assert (tmp_path / "index.html").read_text() == "<p>Mine"

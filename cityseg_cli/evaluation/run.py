@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from cityseg_cli.clouds.label_files import is_label_file
+from cityseg_cli.clouds.legends import shared_legend
 from cityseg_cli.clouds.source import Cloud, ReadOptions, not_labelled, open_cloud
 from cityseg_cli.datasets.layouts import Source
 from cityseg_cli.errors import CitysegError
@@ -138,19 +139,15 @@ def evaluate_files(
 
 def _one_legend(predictions: Sequence[Cloud | Path]) -> Cloud:
     """The first of the clouds, which must all have the same labels."""
-    first: dict[tuple[str, ...], Cloud] = {}
+    clouds = []
     for each in predictions:
         if isinstance(each, Path):
             raise CitysegError(f"{each}: this is a file of codes among labelled clouds. Score them separately.")
-        if (legend := each.legend()) is None:
+        if each.legend() is None:
             raise CitysegError(f"{not_labelled(each.path)} For another tool's codes, give --predicted-field NAME.")
-        first.setdefault(legend, each)
-        if len(first) > 1:
-            raise CitysegError(
-                f"{each.path}: its labels differ from those of {next(iter(first.values())).path}. "
-                "Score them separately."
-            )
-    return next(iter(first.values()))
+        clouds.append(each)
+    shared_legend(clouds)
+    return clouds[0]
 
 
 def legend_classes(cloud: Cloud, taxonomy: Taxonomy) -> tuple[list[Label], list[int]]:

@@ -17,7 +17,7 @@ from cityseg_cli.clouds.source import ReadOptions
 from cityseg_cli.errors import explained
 from cityseg_cli.files import atomic
 from cityseg_cli.geometry.areas import LabelAreas
-from cityseg_cli.reports.destination import check_destination
+from cityseg_cli.reports.destination import beginning, check_destination
 from cityseg_cli.reports.layers import map_layers, sample_layers
 from cityseg_cli.reports.palette import label_colours
 from cityseg_cli.reports.plan import Planner
@@ -56,7 +56,7 @@ def write_report(
     `truth` lists files, folders or globs with true codes in the scheme `dataset`. They add scores and a map of the
     errors. `model` then only supplies the taxonomy.
     """
-    check_destination(destination, (".html", ".htm"), overwrite)
+    check_destination(destination, (".html", ".htm"), overwrite, _is_report)
     reading = reading or ReadOptions()
     survey, comparison = Survey.open(clouds, replace(reading, label_field=None)), None
 
@@ -103,6 +103,10 @@ def write_report(
     with explained(destination), atomic(destination) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")  # a file's name need not be valid Unicode
     return by_label
+
+
+def _is_report(path: Path) -> bool:
+    return b'<meta name="generator" content="cityseg ' in beginning(path)
 
 
 def _render(**content: Any) -> str:

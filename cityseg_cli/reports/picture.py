@@ -37,7 +37,7 @@ def write_preview(
     advance: Callable[[float], None] = lambda _: None,
 ) -> None:
     """Draw labelled clouds as one PNG. `advance` is told each further share of the points that has been read."""
-    check_destination(destination, (".png",), overwrite)
+    check_destination(destination, (".png",), overwrite, is_preview)
     survey, planner = Survey.open(clouds, reading or ReadOptions()), Planner(3 * PANEL**2)
     for cloud in survey.clouds:
         for chunk in survey.chunks(cloud, advance):

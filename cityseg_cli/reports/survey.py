@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cityseg_cli.clouds.legends import shared_legend
 from cityseg_cli.clouds.points import Points
-from cityseg_cli.clouds.source import Cloud, ReadOptions, damaged, not_labelled, open_cloud
+from cityseg_cli.clouds.source import Cloud, ReadOptions, damaged, open_cloud
 from cityseg_cli.errors import CitysegError
 
 NONE_OF_THEM = "none of them"
@@ -59,18 +60,14 @@ class Survey:
         clouds = tuple(open_cloud(path, reading) for path in ([paths] if isinstance(paths, Path) else paths))
         if not clouds:
             raise CitysegError("No input was given. Name a file that `cityseg segment` wrote.")
-        first, legend = clouds[0], clouds[0].legend()
+        first, legend = clouds[0], shared_legend(clouds)
         for cloud in clouds:
-            if cloud.legend() is None:
-                raise not_labelled(cloud.path)
-            if cloud.legend() != legend:
-                raise CitysegError(f"{cloud.path}: its labels differ from those of {first.path}. Show them separately.")
             if cloud.frame.crs_key != first.frame.crs_key:
                 raise CitysegError(
                     f"{cloud.path}: its coordinate system differs from that of {first.path}, so they cannot share a "
                     "map. Show them separately, or name the system of both with --crs."
                 )
-        return Survey(clouds, legend or ())
+        return Survey(clouds, legend)
 
     def chunks(self, cloud: Cloud, advance: Callable[[float], None]) -> Iterator[Chunk]:
         """`advance` is told each further share of the survey that has been read."""

@@ -1,11 +1,9 @@
 """What the words of a legend mean, as far as the standard taxonomy knows them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from cityseg_cli.clouds.source import Cloud, not_labelled
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.reports.survey import NONE_OF_THEM
 from cityseg_cli.vocabulary.labels import recorded_leaves, split_labels
@@ -24,21 +22,6 @@ class Legend:
         self._taxonomy = Taxonomy.read(DEFAULT_TAXONOMY)
         self._asprs = {label.words: label.leaves for label in asprs_labels(self._taxonomy)}
         self._leaves = np.array([self._covered(name) for name in self.names])
-
-    @staticmethod
-    def shared_by(clouds: Sequence[Cloud]) -> "Legend":
-        owners: dict[tuple[str, ...], Path] = {}
-        for cloud in clouds:
-            if (words := cloud.legend()) is None:
-                raise not_labelled(cloud.path)
-            owners.setdefault(words, cloud.path)
-        first, *others = owners
-        if others:
-            raise CitysegError(
-                f"{owners[others[0]]}: its labels ({', '.join(others[0])}) are not those of {owners[first]} "
-                f"({', '.join(first)}). Export them apart, or segment them with the same --labels."
-            )
-        return Legend(first, clouds[0].legend_classes())
 
     def _covered(self, *phrases: str) -> Leaves:
         return np.any(

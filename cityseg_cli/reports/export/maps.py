@@ -7,6 +7,7 @@ from pathlib import Path
 from cityseg_cli.clouds.source import Cloud
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
+from cityseg_cli.reports.destination import check_destination
 from cityseg_cli.reports.export import rasters, vectors
 from cityseg_cli.reports.export.legend import Legend
 from cityseg_cli.reports.export.objects import MapObject, find_objects
@@ -86,16 +87,8 @@ def _tallied(objects: Iterable[MapObject], legend: Legend, totals: dict[str, Obj
 
 
 def _check_replaceable(output: Path, overwrite: bool) -> None:
-    if not output.exists():
-        return
     suffix = output.suffix.lower()
     is_ours = rasters.is_our_raster if suffix in RASTER_SUFFIXES else vectors.is_our_geojson
-    if output.is_dir() or not (vectors.is_our_geopackage if suffix == ".gpkg" else is_ours)(output):
-        raise CitysegError(
-            f"{output}: exists and holds more than an earlier cityseg export, so even --overwrite leaves it alone. "
-            "Move it, or choose another -o."
-        )
-    if not overwrite:
-        raise CitysegError(f"{output}: already exists. Add --overwrite to replace it, or choose another -o.")
-    if output.with_name(f"{output.name}-wal").exists():  # SQLite would replay this journal into the new file
+    check_destination(output, (suffix,), overwrite, vectors.is_our_geopackage if suffix == ".gpkg" else is_ours)
+    if output.exists() and Path(f"{output}-wal").exists():  # SQLite would replay this journal into the new file
         raise CitysegError(f"{output}: another program has it open. Close it there, or choose another -o.")

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from cityseg_cli.clouds.legends import shared_legend
 from cityseg_cli.clouds.paths import find_inputs, without_outputs
 from cityseg_cli.clouds.source import LAS_SUFFIXES, open_cloud
 from cityseg_cli.errors import CitysegError, explained
@@ -40,14 +42,19 @@ def export(
     _check_options(product, target, options)
     with explained(target):
         found = find_inputs([inputs] if isinstance(inputs, str | Path) else inputs, labelled=True)
-        clouds = [open_cloud(path, options.reading) for path in without_outputs(found, target)]
-        legend = Legend.shared_by(clouds)
+        taken = without_outputs(found, target)
+        clouds = [open_cloud(path, options.reading) for path in taken]
+        legend = Legend(shared_legend(clouds), clouds[0].legend_classes())
         labels = legend.select(options.keep, options.drop)
-        if product == "clouds":
-            return export_clouds(clouds, target, legend, labels, options, advance)
-        from cityseg_cli.reports.export.maps import export_map
+        if product != "clouds":
+            from cityseg_cli.reports.export.maps import export_map
 
-        return export_map(clouds, target, legend, labels, options, advance)
+            return export_map(clouds, target, legend, labels, options, advance)
+        exported = export_clouds(clouds, target, legend, labels, options, advance)
+    skipped = (
+        f"Skipped {path}: what is in {target} is taken for an earlier export." for path in sorted({*found} - {*taken})
+    )
+    return replace(exported, notes=(*skipped, *exported.notes))
 
 
 def _product(output: str | Path) -> str:

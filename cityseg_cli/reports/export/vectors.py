@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import pyogrio
@@ -18,6 +19,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS, Transformer
 
 from cityseg_cli.files import ScratchFolder
+from cityseg_cli.reports.destination import beginning
 from cityseg_cli.reports.export.objects import MapObject
 
 LAYER = "objects"
@@ -101,14 +103,14 @@ def _name(crs: CRS | None) -> str:
 
 
 def is_our_geojson(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_GEOJSON_START)) == _GEOJSON_START.encode()
+    return beginning(path).startswith(_GEOJSON_START.encode())
 
 
 def is_our_geopackage(path: Path) -> bool:
     """Not if the user has added layers of their own."""
+    name = quote(bytes(path), safe="")  # SQLite refuses the usual URI of a Windows share, which names a host
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
+        with closing(sqlite3.connect(f"file:{name}?immutable=1", uri=True)) as database:
             layers = database.execute("SELECT table_name, description FROM gpkg_contents").fetchall()
     except sqlite3.DatabaseError:
         return False
