@@ -63,9 +63,7 @@ def segment(
     for picture in pictures:
         from cityseg_cli.reports.picture import is_preview
 
-        check_destination(picture, (".png",), overwrite or resume)
-        if picture.exists() and not is_preview(picture):
-            raise CitysegError(f"{picture}: exists and is not an earlier preview, so it is left alone. Move it.")
+        check_destination(picture, (".png",), overwrite or resume, is_preview)
 
     from cityseg_cli.inference.batch import segment_files
     from cityseg_cli.inference.run import FileSegmenter

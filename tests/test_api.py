@@ -96,7 +96,7 @@ def test_a_square_crop_and_its_preview(cityseg, tile, tmp_path):
 
 def test_a_preview_replaces_only_an_earlier_preview(cityseg, tile, tmp_path):
     Image.new("RGB", (4, 4)).save(tmp_path / "ortho.png")
-    assert "not an earlier preview" in cityseg("segment", tile, "ortho.png", "--preview", "--resume", ok=False).err
+    assert "leaves it alone" in cityseg("segment", tile, "ortho.png", "--preview", "--resume", ok=False).err
     assert Image.open(tmp_path / "ortho.png").size == (4, 4)
     cityseg("segment", tile, "--preview", "all.png")
     assert "--overwrite" in cityseg("segment", tile, "--preview", "all.png", "-o", "b.las", ok=False).err

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import downloads
@@ -59,6 +60,24 @@ def test_files_are_pooled_not_averaged(cityseg, labelled, tmp_path):
     scores = json.loads((tmp_path / "scores.json").read_text())
     assert [row["iou"] for row in scores["classes"]] == pytest.approx([90, 200 / 3])
     assert "OA 91.7  mAcc 95.0  mIoU 78.3" in result.out
+
+
+def test_outputs_beside_their_inputs_are_the_predictions(cityseg, labelled):
+    labelled("a.las", [2, 2, 6], [1, 1, 2])
+    Path("out/a.las").rename("truth/a.cityseg.las")
+    assert "mIoU 100.0" in cityseg("eval", "truth", "--truth", "truth").out
+
+
+def test_only_earlier_scores_are_replaced(cityseg, labelled):
+    labelled("a.las", [2, 2, 6], [1, 1, 2])
+    for option, name in (("--json", "labels.json"), ("--csv", "s.csv"), ("--markdown", "README.md")):
+        command = "eval", "out", "--truth", "truth", option, name, "--overwrite"
+        for _ in range(2):
+            cityseg(*command)
+        Path(name).write_text("[1]")
+        assert "leaves it alone" in cityseg(*command, ok=False).err
+    download = shutil.make_archive("data_release", "zip", "truth")
+    assert "leaves it alone" in cityseg("eval", "store", "--submission", download, "--overwrite", ok=False).err
 
 
 def test_the_wrong_truth_is_refused(cityseg, labelled):
@@ -133,8 +152,8 @@ def test_anyones_predictions_are_remapped(form, codes, remap, cityseg, write_las
         ([2, 6, 6], ["--remap", "1=2,1=6"], "twice"),
         ([2, 6, 6], ["--unseen", "boat"], "no such class"),
         ([2, 6, 6], ["--split", "val"], "Leave out"),
-        ([2, 6, 6], ["--csv", "t.csv", "--overwrite"], "inputs are never changed"),
-        ([2, 6, 6], ["--markdown", "t.las", "--overwrite"], "ends in .md"),
+        ([2, 6, 6], ["--csv", "t.csv", "--overwrite"], "leaves it alone"),
+        ([2, 6, 6], ["--markdown", "t.las", "--overwrite"], ".md file"),
     ],
 )
 def test_bad_requests(labels, options, message, cityseg, write_las):

@@ -1,7 +1,6 @@
 """cityseg eval"""
 
 import re
-from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -95,24 +94,23 @@ def evaluate(
         raise CitysegError("Files are scored against their truth: add --truth. A prepared store knows its own codes.")
     if submission and (labels is not None or unseen or json_file or csv or markdown):
         raise CitysegError("--submission writes labels in the dataset's own classes, and no scores. Run it on its own.")
-    if json_file and json_file.exists() and (json_file.is_dir() or json_file.suffix.lower() != ".json"):
-        raise CitysegError(f"{json_file}: exists and is not a .json file. Give --json another name.")
-    for path, suffix in ((csv, ".csv"), (markdown, ".md"), (submission, ".zip")):
-        if path and (path.suffix.lower() != suffix or path.is_dir()):
-            raise CitysegError(f"{path}: this cannot be the output. Name a file that ends in {suffix}.")
-        if path and path.exists() and not overwrite:
-            raise CitysegError(f"{path}: already exists. Add --overwrite to replace it, or choose another name.")
 
     from cityseg_cli.clouds.source import ReadOptions
     from cityseg_cli.datasets.layouts import find_sources
     from cityseg_cli.evaluation.predictions import find_predictions
     from cityseg_cli.evaluation.run import evaluate_files, evaluate_model
-    from cityseg_cli.evaluation.submission import write_submission
+    from cityseg_cli.evaluation.submission import is_submission, write_submission
     from cityseg_cli.network.checkpoint import Checkpoint
-    from cityseg_cli.reports.score_files import as_csv, as_json, as_markdown
+    from cityseg_cli.reports.destination import check_destination
+    from cityseg_cli.reports.score_files import as_csv, as_json, as_markdown, is_score_file
     from cityseg_cli.reports.scores import terminal_report
     from cityseg_cli.vocabulary.schemes import Scheme
 
+    if json_file:
+        check_destination(json_file, (json_file.suffix.lower(),), True, is_score_file)
+    for path, suffix in ((csv, ".csv"), (markdown, ".md"), (submission, ".zip")):
+        if path:
+            check_destination(path, (suffix,), overwrite, is_submission if submission else is_score_file)
     stores = [Path(name) for name in inputs]
     if submission:
         with progress("Labelling") as advance:
@@ -125,8 +123,7 @@ def evaluate(
     with progress("Scoring") as advance:
         if truth:
             scheme, taxonomy = Scheme.read(dataset or "asprs"), Checkpoint.load(model).taxonomy
-            predicted, truths = find_predictions(inputs), find_sources(truth, scheme, say)
-            _spare([*predicted, *truths], csv)
+            predicted, truths = find_predictions(inputs, not predicted_field), find_sources(truth, scheme, say)
             reading = ReadOptions(units, z_units, crs, label_field)
             result = evaluate_files(
                 predicted, truths, scheme, taxonomy, reading, advance, predicted_field, remap, left_out
@@ -141,8 +138,3 @@ def evaluate(
         if path:
             with atomic(path) as draft:
                 draft.write_bytes(render(result).encode(errors="replace"))
-
-
-def _spare(inputs: Iterable[Path], output: Path | None) -> None:
-    if output and output.exists() and any(map(output.samefile, inputs)):
-        raise CitysegError(f"{output}: this is an input, and inputs are never changed. Choose another name.")

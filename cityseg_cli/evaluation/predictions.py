@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cityseg_cli.clouds.label_files import LABEL_SUFFIXES, RowFeed, is_label_file, read_codes
 from cityseg_cli.clouds.paths import OUTPUT_MARK, find_inputs
-from cityseg_cli.clouds.source import Cloud
+from cityseg_cli.clouds.source import SUFFIXES, Cloud
 from cityseg_cli.datasets.layouts import Source
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.vocabulary.schemes import Scheme
@@ -22,14 +22,17 @@ SAME_PLACE = 0.02  # metres, between a point and its truth: two files may round 
 IN_ORDER = "order"
 
 
-def find_predictions(arguments: Sequence[str]) -> list[Path]:
-    """As `find_inputs`, but a folder or glob without clouds may hold files of labels."""
+def find_predictions(arguments: Sequence[str], labelled: bool) -> list[Path]:
+    """A folder or glob gives its clouds, or else its files of labels. With `labelled`, outputs win over inputs."""
     files: list[Path] = []
     for argument in arguments:
         path, clouds = Path(argument).expanduser(), []
         with suppress(CitysegError):
             clouds = [file for file in find_inputs([path]) if not is_label_file(file)]
-        near = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+        near = [*(path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True)))]  # noqa: PTH207
+        outputs = (file for file in near if file.stem.casefold().endswith(OUTPUT_MARK))
+        if labelled and any(file.suffix.lower() in SUFFIXES for file in outputs):
+            clouds = find_inputs([path], labelled=True)
         labels = [file for file in near if file.suffix.lower() in LABEL_SUFFIXES and not file.name.startswith(".")]
         files += clouds or labels or [path]
     return find_inputs(files)

@@ -3,6 +3,7 @@
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -55,3 +56,9 @@ def write_submission(
             with archive.open(name, "w", force_zip64=len(by_point) > 2**30) as file:
                 file.write(by_point.data)
     return names
+
+
+def is_submission(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return all(name.endswith(".label") for name in archive.namelist())
+    return False

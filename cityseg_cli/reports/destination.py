@@ -6,11 +6,11 @@ from pathlib import Path
 from cityseg_cli.errors import CitysegError
 
 
-def check_destination(
-    path: Path, suffixes: Sequence[str], overwrite: bool, is_ours: Callable[[Path], bool] = lambda _: True
-) -> None:
+def check_destination(path: Path, suffixes: Sequence[str], overwrite: bool, is_ours: Callable[[Path], bool]) -> None:
     """`is_ours` tells an earlier output from a file of the user's, which is never replaced."""
-    if path.suffix.lower() not in suffixes or path.is_dir():
+    if path.is_dir():
+        raise CitysegError(f"{path}: this is a folder. Give the name of a file.")
+    if path.suffix.lower() not in suffixes:
         raise CitysegError(f"{path}: this is not the name of a {suffixes[0]} file. Give one that ends so.")
     if not path.exists():
         return

@@ -6,11 +6,18 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 
 from cityseg_cli.evaluation.results import Evaluation
+from cityseg_cli.reports.destination import beginning
 from cityseg_cli.reports.scores import MEANS, class_rows, counts_line, figure, heading, means
 
 _OF_A_CLASS = ("points", "iou", "recall", "precision", "f1")
+_STARTS = rb'\{\s*"overall_accuracy"|\xef\xbb\xbfdataset,split,file,class,|## .*\s+.* Under each class is its IoU'
+
+
+def is_score_file(path: Path) -> bool:
+    return bool(re.match(_STARTS, beginning(path)))
 
 
 def as_json(result: Evaluation) -> str:
