@@ -110,7 +110,7 @@ def evaluate(
         check_destination(json_file, (json_file.suffix.lower(),), True, is_score_file)
     for path, suffix in ((csv, ".csv"), (markdown, ".md"), (submission, ".zip")):
         if path:
-            check_destination(path, (suffix,), overwrite, is_submission if submission else is_score_file)
+            check_destination(path, (suffix,), overwrite, is_submission if suffix == ".zip" else is_score_file)
     stores = [Path(name) for name in inputs]
     if submission:
         with progress("Labelling") as advance:

@@ -100,7 +100,8 @@ def _packed(first: int, points: Points, drop: Collection[int]) -> tuple[NDArray[
     buckets = _buckets(xyz, kept)
     order = np.argsort(buckets, kind="stable")
     records = np.empty(len(kept), _SPILLED)
-    return records, buckets[order], *_pack(records, kept[order], first, xyz, colour, intensity, number, total, codes)
+    coloured, deep = _pack(records, kept[order], first, xyz, colour, intensity, number, total, codes)
+    return records, buckets[order], coloured, deep
 
 
 @njit(inline="always")

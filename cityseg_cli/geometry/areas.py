@@ -60,7 +60,7 @@ class LabelAreas:
     def square_metres(self) -> NDArray[np.float64]:
         """For label 0, 1, 2, ..."""
         blocks = (b"".join(self._read(*run) for run in runs) for runs in self._runs.values())
-        return sum(in_threads(self._cells_seen, blocks, 2), np.zeros(self._size)) * CELL**2
+        return np.asarray(sum(in_threads(self._cells_seen, blocks, 2), np.zeros(self._size)) * CELL**2, np.float64)
 
     def _cells_seen(self, block: bytes) -> NDArray[np.intp]:
         tops = _tops(np.frombuffer(block, np.int64))

@@ -82,7 +82,7 @@ def _understand(words: str, taxonomy: Taxonomy) -> Label:
         if not (named := _known(own, lexicon)):
             return Label(words, nothing, new=NewThing((plain(own),), tuple(parents)))
         if (leaves := taxonomy.covers[named].any(0) & taxonomy.covers[parents].any(0)).any():
-            return Label(words, leaves)
+            return Label(words, np.asarray(leaves))
         raise CitysegError(f"In '{words}', the class '{own}' is not under '{above}'. Put a comma between two labels.")
     meaning = lexicon.read(words)
     if not meaning.nodes:
