@@ -116,7 +116,7 @@ kinds:
   road marking: [zebra crossing, crosswalk, pedestrian crossing, stop line, road arrow, centre line, dashed line, box junction]
   parking lot: [disabled parking bay, empty parking bay, full car park]
   sports field: [tennis court, basketball court, running track, athletics track, football pitch, soccer field, baseball diamond,
-    cricket pitch, volleyball court, padel court, american football field, hockey pitch, rugby pitch]
+    cricket pitch, volleyball court, padel court, hockey pitch, rugby pitch]
   grass: [dry grass, tall grass, weeds, artificial grass, wildflower meadow]
   tree: [dead tree, flowering tree, orchard, olive tree, birch tree, maple tree, eucalyptus, autumn tree, green tree]
   crop: [maize field, wheat field, rice paddy, rapeseed field, ploughed field]
