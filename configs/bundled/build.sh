@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rebuilds the bundled model as WORK/round6/stage2.safetensors, and the zero-shot test's as WORK/withheld/.
+# Rebuilds the bundled model as WORK/default.safetensors, and the zero-shot test's as WORK/withheld/.
 # docs/model-card.md lists the data.
 # Usage: build.sh DATA WORK, where DATA holds train/SURVEY/ and textures/solar-roofs/.
 set -euo pipefail
@@ -90,4 +90,5 @@ cityseg simulate "${small[@]}" --tiles 25 --seed 62 --place suburb
 cityseg simulate "${small[@]}" --tiles 15 --seed 63 --place village
 cityseg preprocess towns6 --dataset simulated -o gardens
 
-"${train[@]}" latest{,,,} gardens lidar retaught --stage 2 --init round5 --config "$here/round6.yaml" --minutes 45 -o round6
+"${train[@]}" latest{,,,} gardens lidar retaught --stage 2 --init round5 --config "$here/round6.yaml" --steps 5300 -o round6
+python "$here/blend.py" round4 round6 0.333 1.15 default.safetensors
