@@ -1,5 +1,7 @@
 """The `cityseg` command."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib.metadata import version
@@ -45,6 +47,7 @@ def _root(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # else Python spends time on collecting its libraries' objects as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not stop a run
     try:
