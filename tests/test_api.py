@@ -3,11 +3,13 @@
 import laspy
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import cityseg_cli
 from cityseg_cli import CitysegError, Points
 from cityseg_cli.clouds.paths import find_inputs
+from cityseg_cli.inference import tiles
 from cityseg_cli.inference.tiles import TileEncoder
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
@@ -45,6 +47,19 @@ def test_files_arrays_and_an_encoded_cloud_give_one_answer(tile, town, monkeypat
     assert np.array_equal(answer.labels, written.cityseg_label)
     assert np.array_equal(answer.confidence, written.cityseg_confidence)
     assert answer.areas == outcome.areas
+
+
+def test_a_gpus_free_memory_sets_the_batch_and_the_batch_changes_no_label(town, monkeypatch):
+    sizes = []
+    for free in (2**28, 2**36):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _, free=free: (free, 2**37))
+        sizes.append(tiles.batch_voxels(torch.device("cuda")))
+    assert sizes[0] < 20_000 and sizes[1] == tiles.BATCH_VOXELS["cuda"]
+    answers = []
+    for size in (1, sizes[1]):
+        monkeypatch.setitem(tiles.BATCH_VOXELS, "cpu", size)
+        answers.append(cityseg_cli.label_points(np.add(town.xyz, [70, 70, 0]), LABELS).labels)  # over four tiles
+    assert (answers[0] == answers[1]).mean() > 0.9995
 
 
 def test_areas_cover_the_town_and_are_those_of_the_report(tile, tmp_path):

@@ -57,7 +57,7 @@ def folder(town, write_las, tmp_path, monkeypatch):
     red, green, blue = town.colour.T
     codes = np.select([is_any(town.codes, ["roof"]), is_any(town.codes, ["road"])], [6, 2], 1)
     write_las(tmp_path / "tile.las", town.xyz, red=red, green=green, blue=blue, classification=codes)
-    for copy in ("tiles/a.las", "theirs/a.las", "corrected.las"):
+    for copy in ("tiles/a.las", "theirs/a.las", "corrected/a.las"):
         Path(copy).parent.mkdir(exist_ok=True)
         shutil.copy("tile.las", copy)
     Path("my-codes.yaml").write_text("codes: {2: road, 6: roof}")

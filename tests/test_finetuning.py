@@ -81,4 +81,4 @@ def test_a_class_is_learnt_from_a_partly_labelled_tile_and_replay_keeps_the_othe
 
     (pool, *others), (_, *forgotten) = scores("run"), scores("alone", "--set", "replay.weight=0")
     assert pool > 30
-    assert np.mean(others) > np.mean(forgotten) + 5
+    assert 100 - np.mean(others) < 0.75 * (100 - np.mean(forgotten))

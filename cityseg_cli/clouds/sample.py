@@ -22,10 +22,10 @@ class Sample:
     def add(self, xyz: NDArray[np.float64]) -> None:
         if self._middle is None:
             self._middle = np.quantile(xyz[:: len(xyz) // 1000 + 1], 0.5, axis=0, method="lower")
-        near = np.ones(len(xyz), bool)
-        for values, middle, reach in zip(xyz.T, self._middle, (self._reach, self._reach, REACH), strict=True):
-            near &= abs(values - middle) < reach - SPACING
-        xyz = xyz.compress(near, axis=0) - self._middle
+        for axis, reach in enumerate((self._reach, self._reach, REACH)):
+            near = abs(xyz[:, axis] - self._middle[axis]) < reach - SPACING
+            xyz = xyz if near.all() else xyz.compress(near, axis=0)
+        xyz = xyz - self._middle
         column, row = ((xyz[:, :2] + REACH) / SPACING).astype(np.intp).T
         squares = column * _SIDE + row
         fresh = np.flatnonzero(~self._taken[squares])

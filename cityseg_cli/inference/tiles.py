@@ -124,13 +124,17 @@ def regions(cloud: PreparedCloud, radius: float) -> Iterator[Region]:
     return (region for corner in region_corners(cloud) if len((region := region_at(corner, cloud, radius)).own))
 
 
+def batch_voxels(device: torch.device) -> int:
+    if device.type == "cuda":
+        return min(BATCH_VOXELS["cuda"], torch.cuda.mem_get_info(device)[0] // GPU_BYTES // AT_ONCE)
+    return BATCH_VOXELS[device.type]
+
+
 class TileEncoder:
     def __init__(self, network: PointNetwork, device: torch.device, votes: int = 1) -> None:
         self.network, self.votes = network.to(device).eval(), votes
         self.device = next(network.parameters()).device  # with its number: a new thread starts on the first GPU
-        self.batch_voxels = BATCH_VOXELS[device.type]
-        if device.type == "cuda":
-            self.batch_voxels = min(self.batch_voxels, torch.cuda.mem_get_info(device)[0] // GPU_BYTES // AT_ONCE)
+        self.batch_voxels = batch_voxels(device)
 
     @torch.no_grad()
     def encode(self, region: Region) -> Iterator[EncodedTile]:
