@@ -2,6 +2,8 @@
 
 import logging
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -23,6 +25,23 @@ if not torch.cuda.is_available():  # the backward pass of spconv 2.3 asks for a 
     ops.get_current_stream = lambda: 0
 
 _PAIRS = WeakTensorKeyDictionary()  # by a level's cells, what its first convolution found
+
+
+def _on_one_thread(function: Callable[..., Any]) -> Callable[..., Any]:
+    """On several threads, spconv 2.3's CPU convolution sometimes gives wrong sums."""
+
+    def run(features: Tensor, *arguments: Any, **keywords: Any) -> Any:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1 if features.is_cpu else threads)
+        try:
+            return function(features, *arguments, **keywords)
+        finally:
+            torch.set_num_threads(threads)
+
+    return run
+
+
+ops.indice_conv, ops.indice_conv_backward = map(_on_one_thread, (ops.indice_conv, ops.indice_conv_backward))
 
 
 def convolve(x: Tensor, weight: Tensor, samples: Tensor, cells: Tensor) -> Tensor:
