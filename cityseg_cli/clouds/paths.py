@@ -80,8 +80,9 @@ def _labelled(argument: str | Path) -> list[Path]:
     named = path.iterdir() if path.is_dir() else map(Path, glob.glob(_any_case_suffix(path), recursive=True))  # noqa: PTH207
     candidates = _clouds_among([each for each in named if each.suffix.lower() == output_suffix(each)])
     # Opening refuses a damaged file, which may have been one of the results.
-    if found := [each for each in candidates if open_cloud(each).legend() is not None]:
-        return [each for each in found if not open_cloud(each).is_crop()] or found  # a trial lies over the whole
+    if found := [cloud for cloud in map(open_cloud, candidates) if cloud.legend() is not None]:
+        whole = [cloud for cloud in found if not cloud.is_crop()]  # a trial lies over the whole
+        return [cloud.path for cloud in whole or found]
     if candidates or path.is_dir():
         raise CitysegError(f"{path}: no cloud here has cityseg labels. Run `cityseg segment` and use its output.")
     raise _no_match(path)

@@ -49,7 +49,7 @@ def _merged(squares: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.column_stack([squares[starts, 0], counts, bounds])
 
 
-def _depths(box: Footprint, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+def depths(box: Footprint, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
     """How far each of the boxes reaches into the box. Negative for a gap."""
     return np.asarray((np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).min(1))
 
@@ -57,7 +57,7 @@ def _depths(box: Footprint, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
 def _unshared(footprints: Mapping[Path, Footprint]) -> dict[Path, Footprint]:
     """Those that overlap no other. One too small to tell is left out too."""
     boxes = np.array(list(footprints.values()))
-    return {path: box for path, box in footprints.items() if (_depths(box, boxes) > SLACK).sum() == 1}
+    return {path: box for path, box in footprints.items() if (depths(box, boxes) > SLACK).sum() == 1}
 
 
 def find_lenders(footprints: Mapping[Path, Footprint]) -> dict[Path, tuple[Path, ...]]:
@@ -74,5 +74,5 @@ def find_lenders(footprints: Mapping[Path, Footprint]) -> dict[Path, tuple[Path,
     for survey in map(_unshared, surveys.values()):
         paths, boxes = list(survey), np.array(list(survey.values()))
         for path, box in survey.items():
-            lenders[path] = tuple(paths[n] for n in np.flatnonzero(_depths(box, boxes) >= -SLACK) if paths[n] != path)
+            lenders[path] = tuple(paths[n] for n in np.flatnonzero(depths(box, boxes) >= -SLACK) if paths[n] != path)
     return lenders

@@ -39,7 +39,6 @@ USUAL_SHARE = 0.5  # of the usual view that is taken off, since some words are l
 LEAST_LEAD, BACKGROUND, SOFTNESS = -0.01, -0.04, 0.005
 FEATURE_WEIGHT, COLOUR_WEIGHT, HEIGHT_WEIGHT = 3.0, 1 / 40, 1 / 2  # in the likeness of two voxels
 UNSEEN = 0.02
-ROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -81,6 +80,8 @@ class NewThings:
             self.things.append(
                 _Thing(number, graft.trained_leaves(_within(thing, graft.edited)), torch.from_numpy(texts))
             )
+        self.texts = torch.cat([thing.texts for thing in self.things])
+        self.usual = self.texts @ torch.from_numpy(np.load(USUAL_VIEW)).float() * USUAL_SHARE
         self.debts: list[tuple[_Thing, int]] = []  # a thing, and a label that it may take points from
 
     def check(self, cloud: PreparedCloud) -> None:
@@ -154,18 +155,14 @@ class NewThings:
     def _leads(self, picture: Picture, wanted: NDArray[np.bool_]) -> NDArray[np.float32]:
         """(X, Y, things) by how much each sample looks more like the thing than like its best rival, where wanted."""
         assert self.view is not None
-        texts, leads = torch.cat([thing.texts for thing in self.things]), np.full(wanted.shape, -1, np.float32)
-        places = np.argwhere(wanted.any(2))
-        total, usual = (
-            torch.zeros(len(places), len(texts)),
-            texts @ torch.from_numpy(np.load(USUAL_VIEW)).float() * USUAL_SHARE,
-        )
+        places, leads = np.argwhere(wanted.any(2)), np.full(wanted.shape, -1, np.float32)
+        total = torch.zeros(len(places), len(self.texts))
         for count, (side, shift) in enumerate(WINDOWS, start=1):
             if count == len(WINDOWS):
                 hopeful = np.flatnonzero((leads[tuple(places.T)] > HOPELESS).any(1))
                 places, total = places[hopeful], total[hopeful]
-            total += self.view.cosines(picture, places * STEP + STEP // 2, texts, side, shift)
-            parts = (total / count - usual).split([len(thing.texts) for thing in self.things], 1)
+            total += self.view.cosines(picture, places * STEP + STEP // 2, self.texts, side, shift)
+            parts = (total / count - self.usual).split([len(thing.texts) for thing in self.things], 1)
             leads[tuple(places.T)] = torch.stack([part[:, 0] - part[:, 1:].amax(1) for part in parts], 1).numpy()
             leads[~wanted] = -1
         return leads
@@ -184,8 +181,7 @@ def _snapped(
     near, share = ndimage.maximum_filter(values > 0.3, 2 * REACH + 1), np.zeros(len(cells), np.float32)
     seen = near & (leads > -1)
     samples = np.where(leads > -1, samples, -1)
-    for _ in range(ROUNDS - 1):
-        values[seen] = snap(samples[seen], cells, guide, samples, values, UNSEEN)
+    values[seen] = snap(samples[seen], cells, guide, samples, values, UNSEEN)  # the samples first, then all voxels
     at = np.minimum(cells // STEP, np.subtract(near.shape, 1))
     voxels = np.flatnonzero(likely & near[tuple(at.T)]) if near.size else np.empty(0, np.intp)
     share[voxels] = snap(voxels, cells, guide, samples, values, UNSEEN)

@@ -17,7 +17,7 @@ from cityseg_cli.datasets.prepare import prepare_points
 from cityseg_cli.datasets.store import COLUMN, Box, PreparedCloud, grown
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import ScratchFolder, atomic, clear_drafts
-from cityseg_cli.inference.adjacency import footprint
+from cityseg_cli.inference.adjacency import depths, footprint
 from cityseg_cli.inference.options import SegmentOptions
 from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.network.checkpoint import Checkpoint
@@ -86,8 +86,8 @@ class FileSegmenter:
         with suppress(CitysegError):
             if len(self.options.crop_numbers) == 4:
                 cloud = open_cloud(source, self.options.reading)
-                box, own = np.divide(_box(cloud, self.options.crop_numbers), 1000), np.array(footprint(cloud))
-                return bool((np.minimum(box[2:], own[2:]) > np.maximum(box[:2], own[:2])).all())
+                box = np.divide([_box(cloud, self.options.crop_numbers)], 1000)
+                return bool(depths(footprint(cloud), box)[0] > 0)
         return True
 
     def _prepare(self, cloud: Cloud, lenders: Sequence[Path]) -> list[PreparedCloud]:
