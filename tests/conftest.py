@@ -3,6 +3,7 @@ import sys
 from dataclasses import dataclass
 
 import laspy
+import numba
 import numpy as np
 import pytest
 import torch
@@ -19,6 +20,18 @@ from tests.browser import open_browser
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # before anything imports Triton
+
+MOST_PROCESSES = 4  # each may hold CLIP and a browser
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite is shared among processes, a file at a time. Tests that are named run in this one."""
+    return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else min(MOST_PROCESSES, numba.get_num_threads())
+
+
+def pytest_xdist_setupnodes():
+    """Each process has about one core. Numba keeps two threads, so that the code for several is still tested."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="2", OMP_WAIT_POLICY="passive")
 
 
 @dataclass
