@@ -1,7 +1,6 @@
 """One map of all the inputs: objects, a raster of labels, or the terrain."""
 
-import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -15,9 +14,10 @@ from cityseg_cli.export import rasters, vectors
 from cityseg_cli.export.answers import ExportPoints, answers
 from cityseg_cli.export.label_tops import natural_pixel
 from cityseg_cli.export.legend import Legend
-from cityseg_cli.export.objects.finding import MapObject, find_objects
+from cityseg_cli.export.objects.finding import Inventory
+from cityseg_cli.export.objects.kinds import Survey
 from cityseg_cli.export.plane import Plane
-from cityseg_cli.export.request import Advance, Exported, ExportOptions, ObjectTotal
+from cityseg_cli.export.request import Advance, Exported, ExportOptions
 from cityseg_cli.export.squares import RECORD, Squares
 from cityseg_cli.export.style import RASTER_SUFFIXES, write_style, write_terrain_style
 from cityseg_cli.files import atomic, check_destination
@@ -64,13 +64,12 @@ def export_map(
             rasters.write_labels(draft, squares, legend, labels, pixel, half)
             content = "labels" if legend.label_of_code is None else "classes"
         else:
-            totals = {legend.names[label]: ObjectTotal() for label in sorted(labels) if label}
-            objects = find_objects(squares, legend, labels, pixel, options.min_area, half)
-            rows = vectors.rows(_tallied(objects, legend, totals), legend.names)
+            inventory = Inventory(Survey(squares, legend, pixel, options), labels)
+            features, totals = inventory.features(half), inventory.totals
             if wgs84:
-                rows = vectors.in_wgs84(rows, plane.crs, clouds[0].path)
+                features = vectors.in_wgs84(features, plane.crs, clouds[0].path)
             write = vectors.write_geopackage if suffix == ".gpkg" else vectors.write_geojson
-            write(draft, rows, vectors.WGS84 if wgs84 else plane.crs)
+            write(draft, inventory.layers, features, vectors.WGS84 if wgs84 else plane.crs)
             if suffix != ".gpkg" and not locatable:
                 notes.append("It is in the cloud's own coordinates, which a GIS reads but a web map does not.")
             content = f"{sum(total.count for total in totals.values()):,} objects"
@@ -91,13 +90,6 @@ def _answers(legend: Legend, labels: Collection[int], options: ExportOptions, cl
             yield replace(part, ground_class=part.ground_class & kept, ground_label=part.ground_label & kept)
         else:
             yield part
-
-
-def _tallied(objects: Iterable[MapObject], legend: Legend, totals: dict[str, ObjectTotal]) -> Iterator[MapObject]:
-    for each in objects:
-        total = totals[legend.names[each.label]]
-        totals[legend.names[each.label]] = ObjectTotal(total.count + 1, total.area + each.area)
-        yield each if legend.label_of_code is None else replace(each, confidence=math.nan)
 
 
 def _check_replaceable(output: Path, overwrite: bool) -> None:

@@ -1,4 +1,4 @@
-"""Objects as a GeoPackage or GeoJSON, written as they come."""
+"""Layers of features as a GeoPackage or GeoJSON, written as they come."""
 
 import errno
 import json
@@ -6,8 +6,9 @@ import math
 import shutil
 import sqlite3
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
@@ -20,32 +21,16 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.export.objects.finding import MapObject
+from cityseg_cli.export.features import Feature, Layer
 from cityseg_cli.files import ScratchFolder, beginning
 
-LAYER = "objects"
 WGS84 = CRS("OGC:CRS84")
-_FIELDS = {
-    "label": object,
-    "label_id": np.int32,
-    **dict.fromkeys(("area_m2", "height_m", "confidence", "tilt_deg", "azimuth_deg", "surface_m2"), np.float64),
-}
+_DTYPES = {str: object, int: np.int32, float: np.float64}
 _BATCH = 5_000
 _DESCRIPTION = "Objects exported by cityseg"
 _GEOJSON_START = json.dumps({"type": "FeatureCollection", "generator": "cityseg"})[:-1]
 # Without this, readers would take the coordinates of a cloud that has no CRS for degrees.
 _NO_CRS = 'LOCAL_CS["unknown",UNIT["unknown",1]]'
-
-Row = tuple[shapely.Polygon, tuple[object, ...]]  # the values of _FIELDS
-
-
-def rows(objects: Iterable[MapObject], names: Sequence[str]) -> Iterator[Row]:
-    """Each outline with its fields."""
-    for each in objects:
-        outline, slope = each.outline, each.slope
-        sizes = (round(value, 2) for value in (each.area, each.height, each.confidence))
-        angles = round(slope.tilt, 1), round(slope.azimuth, 1) % 360
-        yield outline, (names[each.label], each.label, *sizes, *angles, round(each.area * slope.surface, 2))
 
 
 def is_on_earth(crs: CRS | None) -> bool:
@@ -55,58 +40,69 @@ def is_on_earth(crs: CRS | None) -> bool:
     return False
 
 
-def in_wgs84(features: Iterator[Row], crs: CRS | None, source: Path) -> Iterator[Row]:
+def in_wgs84(features: Iterator[Feature], crs: CRS | None, source: Path) -> Iterator[Feature]:
     assert crs
     transformer = Transformer.from_crs(crs.to_2d(), WGS84, always_xy=True)
-    for outline, values in features:
-        xy = np.column_stack(transformer.transform(*shapely.get_coordinates(outline).T))
+    for feature in features:
+        xy = np.column_stack(transformer.transform(*shapely.get_coordinates(feature.geometry).T))
         if not np.isfinite(xy).all():
             raise CitysegError(
                 f"{source}: its coordinates are no place on Earth in its CRS, {crs.name}. Name the true one with "
                 "--crs, or keep them as they are with --no-wgs84."
             )
         xy[:, 0] = np.unwrap(xy[:, 0], period=360)  # an object on the antimeridian must not go round the world
-        yield shapely.geometry.polygon.orient(shapely.set_coordinates(outline, xy)), values  # a grid may be mirrored
+        yield replace(feature, geometry=shapely.set_coordinates(feature.geometry, xy))
 
 
-def write_geopackage(draft: Path, features: Iterator[Row], crs: CRS | None) -> None:
+def write_geopackage(draft: Path, layers: Sequence[Layer], features: Iterator[Feature], crs: CRS | None) -> None:
     with ScratchFolder() as folder:  # pyogrio would take a "!" in the user's path for the edge of an archive
-        _write_batches(path := folder / "draft.gpkg", features, crs)
+        path = folder / "draft.gpkg"
+        while (batch := list(islice(features, _BATCH))) or not path.exists():
+            append = path.exists()
+            for layer in layers:
+                _write(path, layer, [each for each in batch if each.layer == layer.name], crs, append)
         shutil.copyfile(path, draft)
 
 
-def _write_batches(path: Path, features: Iterator[Row], crs: CRS | None) -> None:
-    while (batch := list(islice(features, _BATCH))) or not path.exists():
-        columns = [np.array([values[n] for _, values in batch], dtype) for n, dtype in enumerate(_FIELDS.values())]
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "'crs' was not provided|Passed SRS uses")  # ours is written as it is
-                pyogrio.raw.write(
-                    path,
-                    shapely.to_wkb(np.array([outline for outline, _ in batch], object)),
-                    columns,
-                    list(_FIELDS),
-                    layer=LAYER,
-                    geometry_type="Polygon",
-                    crs=crs and crs.to_wkt(),
-                    append=path.exists(),
-                    layer_options={"DESCRIPTION": _DESCRIPTION},
-                    dataset_options={"VERSION": "1.2"},  # older GDAL warns of later ones
-                )
-        except (DataSourceError, DataLayerError) as error:  # how pyogrio reports a full disk
-            raise OSError(errno.ENOSPC, str(error)) from error
+def _write(path: Path, layer: Layer, features: Sequence[Feature], crs: CRS | None, append: bool) -> None:
+    columns, empty = [], []
+    for name, kind in layer.fields.items():
+        values = [each.values.get(name) for each in features]
+        columns.append(np.array([kind() if value is None else value for value in values], _DTYPES[kind]))
+        empty.append(np.array([value is None for value in values], bool))
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "'crs' was not provided|Passed SRS uses")  # ours is written as it is
+            pyogrio.raw.write(
+                path,
+                shapely.to_wkb(shapely.orient_polygons(np.array([each.geometry for each in features], object))),
+                columns,
+                list(layer.fields),
+                empty,
+                layer=layer.name,
+                geometry_type=layer.geometry,
+                crs=crs and crs.to_wkt(),
+                append=append,
+                layer_options={"DESCRIPTION": _DESCRIPTION},
+                dataset_options={"VERSION": "1.2"},  # older GDAL warns of later ones
+            )
+    except (DataSourceError, DataLayerError) as error:  # how pyogrio reports a full disk
+        raise OSError(errno.ENOSPC, str(error)) from error
 
 
-def write_geojson(draft: Path, features: Iterator[Row], crs: CRS | None) -> None:
-    """RFC 7946 knows only WGS 84. Any other CRS is named as in the 2008 form, which GDAL and so most GIS read."""
+def write_geojson(draft: Path, layers: Sequence[Layer], features: Iterator[Feature], crs: CRS | None) -> None:
+    """The first layer. RFC 7946 knows only WGS 84: any other CRS is named as in the 2008 form, which GDAL reads."""
     member = "" if is_wgs84(crs) else f', "crs": {json.dumps({"type": "name", "properties": {"name": _name(crs)}})}'
+    layer = layers[0]
     with draft.open("w", encoding="ascii", newline="\n") as file:
-        file.write(f'{_GEOJSON_START}, "name": "{LAYER}"{member}, "features": [')
-        for index, (outline, values) in enumerate(features):
+        file.write(f'{_GEOJSON_START}, "name": "{layer.name}"{member}, "features": [')
+        for index, feature in enumerate(each for each in features if each.layer == layer.name):
+            values = map(feature.values.get, layer.fields)
             known = (None if isinstance(value, float) and math.isnan(value) else value for value in values)
-            properties = json.dumps(dict(zip(_FIELDS, known, strict=True)))
+            properties = json.dumps(dict(zip(layer.fields, known, strict=True)))
+            geometry = shapely.to_geojson(shapely.orient_polygons(feature.geometry))
             file.write(",\n" if index else "\n")
-            file.write(f'{{"type": "Feature", "properties": {properties}, "geometry": {shapely.to_geojson(outline)}}}')
+            file.write(f'{{"type": "Feature", "properties": {properties}, "geometry": {geometry}}}')
         file.write("\n]}\n")
 
 
@@ -133,4 +129,4 @@ def is_our_geopackage(path: Path) -> bool:
             layers = database.execute("SELECT table_name, description FROM gpkg_contents").fetchall()
     except sqlite3.DatabaseError:
         return False
-    return [layer for layer in layers if layer[0] != "layer_styles"] == [(LAYER, _DESCRIPTION)]
+    return {description for name, description in layers if name != "layer_styles"} == {_DESCRIPTION}

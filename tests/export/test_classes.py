@@ -9,7 +9,7 @@ import rasterio
 
 from cityseg_cli.clouds.opening import open_cloud
 from cityseg_cli.clouds.points import Labelling
-from tests.export.test_export import LEGEND, ORIGIN, ground_level, objects, town
+from tests.export.helpers import LEGEND, ORIGIN, ground_level, objects, town
 
 XYZ, LABELS = town(density=8)
 TRUE_CLASSES = np.array([0, 6, 6, 64, 2], np.uint8)[LABELS]

@@ -33,8 +33,7 @@ _BRIDGE = 0.25  # metres: half the width of the links, such as a mislabelled fen
 class Rule:
     """How the cells of one label become components."""
 
-    least_area: float  # m² of an object
-    speck: float  # m² under which a hole, or a patch of this label's own among those it includes, is a mistake
+    least_area: float  # m² of an object, a hole, or a patch of this label's own among those it includes
     includes: frozenset[int] = frozenset()  # more specific labels, whose cells count as this one's
     parts: frozenset[int] = frozenset()  # those of them that are nothing else, and so need none of this one's near
     solid: bool = False
