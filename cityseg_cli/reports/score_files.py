@@ -11,6 +11,7 @@ from pathlib import Path
 from cityseg_cli.evaluation.metrics import Evaluation
 from cityseg_cli.files import beginning
 from cityseg_cli.reports.scores import MEANS, class_rows, counts_line, figure, heading, means
+from cityseg_cli.spreadsheets import BYTE_ORDER_MARK, no_formula
 
 _OF_A_CLASS = ("points", "iou", "recall", "precision", "f1")
 _STARTS = rb'\{\s*"overall_accuracy"|\xef\xbb\xbfdataset,split,file,class,|## .*\s+.* Under each class is its IoU'
@@ -31,16 +32,12 @@ def as_csv(result: Evaluation) -> str:
     writer.writeheader()
     for dataset in result.datasets:
         for file, scores in [("", dataset.pooled), *dataset.files.items()]:
-            place = {"dataset": _no_formula(dataset.name), "split": dataset.split, "file": _no_formula(file)}
+            place = {"dataset": no_formula(dataset.name), "split": dataset.split, "file": no_formula(file)}
             writer.writerow(place | {key: getattr(scores, key) for key in ("points", *MEANS)})
             for row in scores.classes:
                 figures = {key: getattr(row, key) for key in _OF_A_CLASS}
-                writer.writerow(place | figures | {"class": _no_formula(row.name), "unseen": int(row.unseen)})
-    return "\ufeff" + text.getvalue()  # without the mark, Excel takes UTF-8 for the local code page
-
-
-def _no_formula(name: str) -> str:
-    return f"'{name}" if re.match(r"\s*[-+=@]|[\t\r\n]", name) else name
+                writer.writerow(place | figures | {"class": no_formula(row.name), "unseen": int(row.unseen)})
+    return BYTE_ORDER_MARK + text.getvalue()
 
 
 def as_markdown(result: Evaluation) -> str:

@@ -10,7 +10,7 @@ import yaml
 from numpy.typing import NDArray
 
 from cityseg_cli.clouds.points import NO_CODE
-from cityseg_cli.datasets.outlines import Outlines
+from cityseg_cli.datasets.examples import Example, read_examples
 from cityseg_cli.datasets.stores import Dataset, open_stores
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import atomic
@@ -52,7 +52,7 @@ class _Refiner:
         self.allows = np.array([*(taxonomy.covers @ leaves for leaves in seen), np.zeros(len(taxonomy.nodes), bool)])
         self.texts = torch.from_numpy(node_texts(taxonomy, model.phrases)[[leaves.argmax() for leaves in seen]])
 
-    def narrow(self, region: Region, allowed: Leaves, outlines: Outlines) -> Leaves:
+    def narrow(self, region: Region, allowed: Leaves, outlines: list[Example]) -> Leaves:
         """(voxels, leaves) what each voxel may be, from what its code allows."""
         scene, leaves = region.scene, self.taxonomy.leaves
         narrowed = allowed & self.possible
@@ -64,9 +64,10 @@ class _Refiner:
                 rows = building[found]
                 rows = rows[(narrowed[rows] & leaves(name)).any(1)]
                 narrowed[rows] &= leaves(name)
-        for words, inside in outlines.inside(scene.local.xyz, (scene.origin[0] / 1000, scene.origin[1] / 1000)):
+        xy = scene.local.xyz[:, :2] + np.divide(scene.origin, 1000)
+        for outline in outlines:
             # Seen from above, a road's outline also holds the trees and cars over it. They are left alone.
-            wanted, rows = leaves(words, exact=True), np.flatnonzero(inside)
+            wanted, rows = leaves(outline.label, exact=True), np.flatnonzero(outline.holds(xy))
             rows = rows[_within(narrowed[rows], self.taxonomy.to_base(wanted)) & (allowed[rows] & wanted).any(1)]
             narrowed[rows] = allowed[rows] & wanted
         return np.where(narrowed.any(1, keepdims=True), narrowed, allowed)
@@ -92,7 +93,7 @@ def _within(sets: Leaves, leaves: Leaves) -> NDArray[np.bool_]:
 
 
 def _new_codes(
-    cloud: PreparedCloud, meanings: dict[int, Label], outlines: Outlines, refiner: _Refiner, sets: dict[bytes, int]
+    cloud: PreparedCloud, meanings: dict[int, Label], outlines: list[Example], refiner: _Refiner, sets: dict[bytes, int]
 ) -> NDArray[np.int32]:
     """Each voxel's code. `sets` numbers the sets of leaves met so far, packed into bits."""
     codes, anything = np.full(cloud.facts.voxels, NO_CODE, np.int32), np.ones_like(refiner.possible)
@@ -115,7 +116,9 @@ def _relabel_dataset(
     meanings = dataset.scheme.labels(taxonomy)
     for cloud in dataset.clouds:
         path = outlines / f"{Path(cloud.facts.source).stem}.geojson" if outlines else None
-        drawn = Outlines.read(path) if path and path.exists() else Outlines()
+        drawn = read_examples(path) if path and path.exists() else []
+        if not all(outline.rings for outline in drawn):
+            raise CitysegError(f"{path}: it holds points, which label no area. Draw polygons, or use `cityseg teach`.")
         copy_with_codes(cloud, _new_codes(cloud, meanings, drawn, refiner, sets), folder / cloud.folder.name)
         advance(cloud.facts.voxels)
     unpacked = {

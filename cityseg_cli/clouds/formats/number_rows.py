@@ -45,6 +45,13 @@ class Dialect:
         except ValueError:
             return np.nan if cell.lower() in _MISSING else None
 
+    def not_a_number(self, place: str, cell: str) -> CitysegError:
+        mark = "comma" if self.decimal_comma else "point"
+        return CitysegError(
+            f"{place}: {cell[:40]!r} is not a plain number with a decimal {mark} and no thousands separator. "
+            "Correct or remove it."
+        )
+
     def with_points(self, text: str) -> str:
         """The marks are swapped, so that a thousands separator is an error and never a decimal point."""
         return text.translate(_SWAP_MARKS) if self.decimal_comma else text
@@ -109,9 +116,5 @@ def _parse_row(place: str, cells: list[str], readers: list[CellReader], dialect:
         )
     row = [read(cell) for read, cell in zip(readers, cells, strict=False)]
     if None in row:
-        mark = "comma" if dialect.decimal_comma else "point"
-        raise CitysegError(
-            f"{place}: {cells[row.index(None)][:40]!r} is not a plain number with a decimal {mark} and no thousands "
-            "separator. Correct or remove it."
-        )
+        raise dialect.not_a_number(place, cells[row.index(None)])
     return row

@@ -1,0 +1,194 @@
+"""Labelled points and polygons, as a spreadsheet or a GIS saves them."""
+
+import csv
+import io
+import json
+import math
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import shapely
+from pyproj import CRS
+from pyproj.exceptions import CRSError
+from shapely.errors import ShapelyError
+
+from cityseg_cli.clouds.formats.number_rows import Dialect, is_comment
+from cityseg_cli.errors import CitysegError, damaged, explained
+from cityseg_cli.extras import EXTRAS
+from cityseg_cli.files import beginning
+from cityseg_cli.spreadsheets import as_typed
+
+_HEADINGS = {
+    "x": ("x", "easting", "xcoord", "lon", "longitude"),
+    "y": ("y", "northing", "ycoord", "lat", "latitude"),
+    "z": ("z", "zcoord", "elevation"),
+    "label": ("label",),
+    "wkt": ("wkt", "wktgeom", "geometry", "geom"),
+}
+_SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_MAX_CELL = 2**24  # characters: a detailed outline is far longer than the csv module's limit
+
+
+@dataclass(frozen=True)
+class Feature:
+    place: str  # for messages: "clicks.csv, line 4"
+    label: str
+    shape: shapely.Point | shapely.Polygon  # in two dimensions
+    z: float | None
+    crs: CRS | None  # None if the file does not say
+
+
+def read_features(path: Path) -> list[Feature]:
+    """Each point and each polygon, in the file's order. The parts of a multipoint or multipolygon come one by one."""
+    suffix = path.suffix.lower()
+    with explained(path), warnings.catch_warnings(action="ignore"):  # of NaN corners and measures, dealt with below
+        if suffix in (".csv", ".tsv", ".txt"):
+            return list(_from_table(path))
+        if suffix in (".geojson", ".json"):
+            return list(_from_geojson(path))
+        if suffix in _SIGNATURES:
+            return list(_from_layers(path))
+    raise CitysegError(f"{path}: not a file of examples. Give a .csv, .geojson, .gpkg or .shp file.")
+
+
+def clean_label(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _features(place: str, label: object, shape: Any, crs: CRS | None, z: float | None = None) -> Iterator[Feature]:
+    if shape is None or shape.is_empty:
+        raise CitysegError(f"{place}: it has no point or polygon. Draw one, or delete it.")
+    if not (isinstance(label, str) and label.strip()):
+        raise CitysegError(f"{place}: its label is empty or not text. Give it one such as 'road', or delete it.")
+    if not all(map(math.isfinite, shapely.get_coordinates(shape).flat)):
+        raise CitysegError(f"{place}: a coordinate is missing or infinite. Correct it.")
+    if hasattr(shape, "geoms"):
+        for part in shape.geoms:
+            yield from () if part.is_empty else _features(place, label, part, crs, z)
+    elif isinstance(shape, shapely.Point):
+        # A point drawn on a map gets the height 0 in a layer that has heights.
+        height = shape.z if shape.has_z and shape.z and math.isfinite(shape.z) else z
+        yield Feature(place, clean_label(label), shapely.force_2d(shape), height, crs)
+    else:
+        # An outline drawn by hand often crosses itself.
+        parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapely.force_2d(shape))))
+        if not (polygons := [part for part in parts if part.area]):
+            raise CitysegError(f"{place}: it is a line, with no area. Draw a point or a polygon.")
+        yield from (Feature(place, clean_label(label), polygon, None, crs) for polygon in polygons)
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise CitysegError(f"{path}: this is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8').") from error
+
+
+def _columns(names: list[str]) -> dict[str, int]:
+    """The first of each kind: QGIS puts a point's present X and Y before any fields of those names."""
+    plain = [re.sub(r"[(\[].*|[\W_]", "", name.lower()) for name in names]  # "X (m)" is x
+    found = {role: [index for index, name in enumerate(plain) if name in known] for role, known in _HEADINGS.items()}
+    return {role: indices[0] for role, indices in found.items() if indices}
+
+
+def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
+    """The number of lines up to the headings, the separator, and the headings."""
+    for number, line in enumerate(lines, 1):
+        for separator in ",;\t|":
+            columns = _columns(names := Dialect(separator).cells(line))
+            if "label" in columns and ("wkt" in columns or {"x", "y"} <= columns.keys()):
+                return number, separator, names
+    raise CitysegError(f"{path}: no line names the columns. Start it with x,y,z,label (z is optional) or WKT,label.")
+
+
+def _from_table(path: Path) -> Iterator[Feature]:
+    lines = io.StringIO(_text(path)).readlines()
+    start, separator, names = _header(path, lines)
+    columns = _columns(names)
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    rows = []
+    for record in reader:
+        cells, place = [cell.strip() for cell in record], f"{path}, line {start + reader.line_num}"
+        if not any(cells) or cells == names or (is_comment(cells[0]) and not any(cells[1:])):
+            continue
+        if any(cells[len(names) :]):
+            raise CitysegError(
+                f"{place}: it has more values than the {len(names)} headings. Use decimal points, and put quotes "
+                f"around a value that holds '{separator}'."
+            )
+        rows.append((place, {role: "".join(cells[index : index + 1]) for role, index in columns.items()}))
+        if "\n" in rows[-1][1]["label"] and separator in rows[-1][1]["label"]:
+            raise CitysegError(f"{place}: a label above opens a quote that runs on to this line. Close the quote.")
+    # The first mark decides. A number with the other one is then refused, with its line.
+    marks = (mark for _, row in rows for axis in "xyz" for mark in ".," if mark in row.get(axis, ""))
+    dialect = Dialect(separator, decimal_comma=next(marks, ".") == ",")
+    for place, row in rows:
+        x, y, z = (_number(place, row.get(axis, ""), dialect) for axis in "xyz")
+        try:
+            shape = shapely.from_wkt(row["wkt"]) if row.get("wkt") else shapely.Point(x, y)
+        except (ShapelyError, NotImplementedError) as error:
+            raise CitysegError(f"{place}: its WKT is no point or polygon ({error}). Correct it.") from error
+        yield from _features(place, as_typed(row["label"]), shape, None, z if math.isfinite(z) else None)
+
+
+def _number(place: str, cell: str, dialect: Dialect) -> float:
+    if (number := dialect.number(cell.replace("\N{MINUS SIGN}", "-"))) is None:
+        raise dialect.not_a_number(place, cell)
+    return number
+
+
+def _label_of(fields: Mapping[str, Any]) -> Any:
+    return next((value for name, value in fields.items() if name.strip().lower() == "label"), None)
+
+
+def _from_geojson(path: Path) -> Iterator[Feature]:
+    """Not through GDAL, which takes a file that names no CRS for WGS 84 whatever its numbers are."""
+    place = str(path)
+    try:
+        document = json.loads(_text(path))
+        crs = _crs(path, document["crs"]["properties"]["name"] if document.get("crs") else None)
+        for number, feature in enumerate([document] if "geometry" in document else document["features"], 1):
+            place = f"{path}, feature {number}"
+            shape = shapely.geometry.shape(feature["geometry"]) if feature["geometry"] else None
+            yield from _features(place, _label_of(feature.get("properties") or {}), shape, crs)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ShapelyError) as error:
+        raise CitysegError(
+            f"{place}: not valid GeoJSON ({error}). Give points or polygons, each with a 'label' property."
+        ) from error
+
+
+def _from_layers(path: Path) -> Iterator[Feature]:
+    """All layers that have a label field."""
+    try:
+        import pyogrio
+    except ImportError as error:
+        raise CitysegError(f"{path}: reading it needs pyogrio. Install it with: {EXTRAS['export'][2]}") from error
+    # GDAL goes by content, and some of its formats point to other files or to the network.
+    if not beginning(path).startswith(_SIGNATURES[path.suffix.lower()]):
+        raise damaged(path, f"it does not start as a {path.suffix} file does")
+    labelled = False
+    try:
+        for layer, kind in pyogrio.list_layers(path.absolute()):
+            facts, numbers, shapes, fields = pyogrio.raw.read(path.absolute(), layer=layer, return_fids=True)
+            if kind is None or (labels := _label_of(dict(zip(facts["fields"], fields, strict=True)))) is None:
+                continue
+            labelled, crs = True, _crs(path, facts["crs"])
+            shapes = shapely.from_wkb(shapes, on_invalid="ignore")
+            for number, label, shape in zip(numbers, labels, shapes, strict=True):
+                yield from _features(f"{path}, layer {layer}, feature {number}", label, shape, crs)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, UnicodeDecodeError) as error:
+        raise damaged(path, str(error).rstrip(".")) from error
+    if not labelled:
+        raise CitysegError(f"{path}: no layer has a field named 'label'. Add one. A Shapefile keeps it in its .dbf.")
+
+
+def _crs(path: Path, name: str | None) -> CRS | None:
+    try:
+        return CRS(name).to_2d() if name else None
+    except CRSError as error:
+        raise CitysegError(f"{path}: its CRS is unknown. Save it in the cloud's CRS or in WGS 84.") from error
