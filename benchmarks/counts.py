@@ -1,99 +1,149 @@
-"""The cars and buildings that `export` counts in simulated towns, against those that the simulator built.
+"""The objects that `export` finds in simulated towns, against those that the simulator built.
 
-python benchmarks/counts.py 12     # towns, half seen by lidar and half by photogrammetry; needs the export extra
+python benchmarks/counts.py 14     # towns, half seen by lidar and half by photogrammetry; needs the export extra
 
-The truth comes from the simulator's calls, not from its points. A car counts if its centre is in the tile. Buildings,
-with carports, greenhouses and grandstands, count as blocks: roofs within 0.5 m of each other are one, and a block needs
-5 m² inside the tile. The simulator's warp of the plan is turned off, so that its calls say where things are.
+A thing counts if enough of it lies in the tile. A tree also needs its top in the tile and open to the sky: neither
+sensor tells a sapling from the crown over it. Objects pair one to one with the things that they overlap most.
 """
 
-import sys
+import argparse
 import tempfile
-from collections import Counter
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
+import numpy as np
 import pyogrio
 import shapely
+from scipy.optimize import linear_sum_assignment
 
+from cityseg_cli.export.request import ExportOptions
 from cityseg_cli.export.run import export
-from cityseg_cli.runs.files import FileSegmenter, Job, SegmentOptions
-from cityseg_cli.simulator import run
-from cityseg_cli.simulator.objects import buildings, solar, sports, vehicles
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
+from cityseg_cli.simulator.run import bent, simulate, tile_world
+from cityseg_cli.simulator.scene import Instance
 
-PLACES = (Place.SUBURB, Place.COMMERCIAL, Place.TERRACES, Place.VILLAGE, Place.INDUSTRIAL, Place.CENTRE)
+PLACES = (Place.SUBURB, Place.COMMERCIAL, Place.TERRACES, Place.VILLAGE, Place.INDUSTRIAL, Place.CENTRE, Place.FOREST)
 DENSITIES = {Sensor.LIDAR: 15, Sensor.PHOTOGRAMMETRY: 30}
-FIRST_SEED = 70_000
-TOUCHING, LEAST_AREA = 0.5, 5.0
-BUILDERS = ((buildings, "wing"), (buildings, "greenhouse"), (solar, "carport"), (sports, "grandstand"))
-
-Shapes = dict[str, list[shapely.Geometry]]  # by label
+LEAST_AREAS = {"car": 3.0, "building": 5.0, "tree": 2.0, "solar panel": 1.0}  # m², as in `export`
+LEAST_OVERLAP = 0.25  # of a pair's union
+Town = tuple[int, SimulationOptions]  # with its seed
 
 
-def simulate_town(folder: Path, seed: int, options: SimulationOptions) -> tuple[Path, Shapes]:
-    """A tile, the centres of its cars and the outlines of its blocks."""
-    with ExitStack() as stack:
-        stack.enter_context(patch.object(run, "_bent", lambda points, *_: points))
-        cars, wings, *others = (
-            stack.enter_context(patch.object(module, name, wraps=getattr(module, name)))
-            for module, name in ((vehicles, "car"), *BUILDERS)
-        )
-        [path] = run.simulate(folder, 1, seed, options)
-    plots = [plot.inset(-style.overhang) for (_, plot, _, _, style), _ in wings.call_args_list]
-    plots += [call.args[1] for builder in others for call in builder.call_args_list]
-    tile = shapely.box(0, 0, options.size, options.size)
-    roofs = shapely.get_parts(shapely.union_all([shapely.Polygon(plot.corners()) for plot in plots]) & tile)
-    reaches = shapely.get_parts(shapely.union_all(shapely.buffer(roofs, TOUCHING / 2)))
-    blocks = [shapely.union_all(roofs[shapely.intersects(roofs, reach)]) for reach in reaches]
-    centres = [shapely.Point(call.args[1].centre) for call in cars.call_args_list]
-    return path, {
-        "car": [centre for centre in centres if tile.contains(centre)],
-        "building": [block for block in blocks if block.area >= LEAST_AREA],
-    }
+@dataclass(frozen=True)
+class Thing:
+    outline: shapely.Geometry  # the part in the tile
+    height: float  # metres from the ground at its middle to its top
 
 
-def compare(labelled: Path, truth: Shapes) -> Counter[tuple[str, str]]:
-    """By label: how many were built, exported, and paired one to one because they meet."""
-    export(labelled, objects := labelled.with_suffix(".gpkg"))
-    *_, outlines, (labels, *_) = pyogrio.raw.read(objects)
-    counts = Counter[tuple[str, str]]()
-    for label, built in truth.items():
-        exported = shapely.from_wkb(outlines[labels == label])
-        free: set[Any] = set(exported)
-        for shape in built:
-            if met := [outline for outline in free if outline.intersects(shape)]:
-                free.remove(max(met, key=lambda outline: (outline & shape).area))
-        counts.update({(label, "built"): len(built), (label, "exported"): len(exported)})
-        counts[label, "paired"] = len(exported) - len(free)
-    return counts
+@dataclass
+class Tally:
+    built: int = 0
+    exported: int = 0
+    height_errors: list[float] = field(default_factory=list)  # metres, of each pair
 
 
-def count_towns(folder: Path, towns: Iterable[tuple[int, SimulationOptions]]) -> Counter[tuple[str, str]]:
-    segmenter, counts = FileSegmenter(SegmentOptions("car,building")), Counter[tuple[str, str]]()
+def built_things(seed: int, options: SimulationOptions) -> dict[str, list[Thing]]:
+    """By label."""
+    world, tile = tile_world(seed, 0, options), shapely.box(0, 0, options.size, options.size)
+    things: dict[str, list[Thing]] = {label: [] for label in LEAST_AREAS}
+    for instance in world.instances:
+        top = _top(instance)
+        if instance.kind == "tree" and (_is_covered(top, world.blobs) or not shapely.contains_xy(tile, *top[:2])):
+            continue
+        if (outline := _outline(instance) & tile).area >= LEAST_AREAS[instance.kind]:
+            outline = shapely.transform(outline.segmentize(4), lambda xy: bent(xy, seed, 0, options.size))
+            things[instance.kind].append(Thing(outline.buffer(0), float(top[2] - instance.ground)))
+    return things
+
+
+def _outline(instance: Instance) -> shapely.Geometry:
+    faces = shapely.convex_hull(shapely.multipoints(instance.faces[:, :, :2]))
+    blobs = shapely.buffer(shapely.points(instance.blobs[:, :2]), instance.blobs[:, 3], quad_segs=3)
+    shapes = shapely.GeometryCollection([*faces[shapely.area(faces) > 0.01], *blobs])
+    return shapely.union_all(shapes.geoms, grid_size=0.01) if instance.kind == "building" else shapes.convex_hull
+
+
+def _top(instance: Instance) -> np.ndarray:
+    """Of a building, without chimneys and vents."""
+    faces = instance.faces
+    if instance.kind == "building":
+        areas = shapely.area(shapely.convex_hull(shapely.multipoints(faces[:, :, :2])))
+        faces = faces[areas >= min(3, areas.max())]
+    points = np.vstack([faces.reshape(-1, 3), instance.blobs[:, :3] + np.outer(instance.blobs[:, 4], (0, 0, 1))])
+    return points[points[:, 2].argmax()]
+
+
+def _is_covered(place: np.ndarray, blobs: np.ndarray) -> bool:
+    within = 1 - np.square(blobs[:, :2] - place[:2]).sum(1) / blobs[:, 3] ** 2
+    return bool(((within > 0) & (blobs[:, 2] + blobs[:, 4] * np.sqrt(within.clip(0)) > place[2] + 0.01)).any())
+
+
+def compare(outlines: np.ndarray, heights: np.ndarray, built: list[Thing], tally: Tally) -> None:
+    true = np.array([thing.outline for thing in built], object)
+    found, met = shapely.STRtree(true).query(outlines, "intersects")
+    common, overlaps = shapely.area(outlines[found] & true[met]), np.zeros((len(outlines), len(true)))
+    overlaps[found, met] = common / (shapely.area(outlines[found]) + shapely.area(true[met]) - common)
+    pairs = zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
+    tally.height_errors += [heights[a] - built[b].height for a, b in pairs if overlaps[a, b] >= LEAST_OVERLAP]
+    tally.built, tally.exported = tally.built + len(built), tally.exported + len(outlines)
+
+
+@cache
+def _segmenter():
+    from cityseg_cli.runs.files import FileSegmenter, SegmentOptions
+
+    return FileSegmenter(SegmentOptions(",".join([*LEAST_AREAS, "ground"])))
+
+
+def labelled_town(folder: Path, seed: int, options: SimulationOptions) -> Path:
+    if not (labelled := folder / f"{seed}-{options.sensor}-{options.place}.cityseg.laz").exists():
+        from cityseg_cli.runs.files import Job
+
+        [path] = simulate(folder, 1, seed, options, overwrite=True)
+        _segmenter().segment(Job(path, labelled))
+    return labelled
+
+
+def count_towns(folder: Path, towns: Iterable[Town], labels: tuple[str, ...]) -> dict[str, Tally]:
+    tallies = defaultdict(Tally)
     for seed, options in towns:
-        path, truth = simulate_town(folder, seed, options)
-        segmenter.segment(Job(path, labelled := path.with_suffix(".cityseg.laz")))
-        counts += compare(labelled, truth)
-    return counts
+        with tempfile.TemporaryDirectory() as scratch:
+            export(labelled_town(folder, seed, options), objects := Path(scratch, "a.gpkg"), ExportOptions(labels))
+            *_, outlines, (names, heights) = pyogrio.raw.read(objects, layer="objects", columns=["label", "height_m"])
+        built = built_things(seed, options)
+        for label in labels:
+            compare(shapely.from_wkb(outlines[names == label]), heights[names == label], built[label], tallies[label])
+    return tallies
 
 
-def main(towns: int) -> None:
-    print("| Sensor | Label | Built | Exported | Error | Paired |\n|---|---|---|---|---|---|")
-    for half, (sensor, density) in enumerate(DENSITIES.items()):
-        asked = [
-            (FIRST_SEED + n, SimulationOptions(128, sensor, PLACES[n // 2 % len(PLACES)], density))
-            for n in range(half, towns, 2)
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            counts = count_towns(Path(folder), asked)
-        for label in ("car", "building"):
-            built, exported, paired = (counts[label, name] for name in ("built", "exported", "paired"))
-            print(f"| {sensor} | {label} | {built} | {exported} | {exported / max(built, 1) - 1:+.1%} | {paired} |")
+def towns_seen_by(sensor: Sensor, count: int, first_seed: int) -> Iterator[Town]:
+    """The sensors take turns."""
+    for n in range(list(DENSITIES).index(sensor), count, len(DENSITIES)):
+        yield first_seed + n, SimulationOptions(128, sensor, PLACES[n // 2 % len(PLACES)], DENSITIES[sensor])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("towns", type=int, nargs="?", default=14)
+    parser.add_argument("--labels", default=",".join(LEAST_AREAS))
+    parser.add_argument("--seed", type=int, default=70_000, help="of the first town; tune on another")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the segmented towns for the next run")
+    args = parser.parse_args()
+    print("| Sensor | Label | Built | Exported | Error | Paired | Median error of height |\n" + "|---" * 7 + "|")
+    for sensor in DENSITIES:
+        with tempfile.TemporaryDirectory() as scratch:
+            towns = towns_seen_by(sensor, args.towns, args.seed)
+            tallies = count_towns(args.cache or Path(scratch), towns, tuple(args.labels.split(",")))
+        for label, tally in tallies.items():
+            print(
+                f"| {sensor} | {label} | {tally.built} | {tally.exported} "
+                f"| {tally.exported / max(tally.built, 1) - 1:+.1%} | {len(tally.height_errors)} "
+                f"| {np.nanmedian(np.abs(tally.height_errors)) if tally.height_errors else np.nan:.2f} m |"
+            )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 12)
+    main()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import laspy
 import numpy as np
+from numpy.typing import NDArray
 
 from cityseg_cli.clouds.paths import has_legend
 from cityseg_cli.clouds.points import Points
@@ -19,6 +20,7 @@ from cityseg_cli.simulator.appearance.textures import load_photos
 from cityseg_cli.simulator.layout.places import build_world
 from cityseg_cli.simulator.options import Sensor, SimulationOptions
 from cityseg_cli.simulator.randomness import Random
+from cityseg_cli.simulator.scene import World
 from cityseg_cli.simulator.sensors import lidar, photogrammetry
 from cityseg_cli.simulator.sensors.noise import with_noise, with_strays
 
@@ -31,7 +33,7 @@ def simulate_tile(seed: int, index: int, options: SimulationOptions = _DEFAULTS)
 
     The scene depends on the seed, the index, the size, the place and the textures, but not on the sensor.
     """
-    world = build_world(Random(f"scene {seed} {index}"), options.size, options.place, load_photos(options.textures))
+    world = tile_world(seed, index, options)
     rand = Random(f"sensor {seed} {index}")
     drawn = rand.choice([Sensor.LIDAR, Sensor.PHOTOGRAMMETRY])
     sensor = drawn if options.sensor == Sensor.MIXED else options.sensor
@@ -42,10 +44,15 @@ def simulate_tile(seed: int, index: int, options: SimulationOptions = _DEFAULTS)
         points = lidar.old_scan(world, rand, options.density or rand.spread(0.15, 1), options.colour)
     else:
         points = photogrammetry.reconstruct(world, rand, options.density or photogrammetry.draw_density(rand))
-    points = _bent(points, options.size, Random(f"bend {seed} {index}"))
+    points = replace(points, xyz=bent(points.xyz, seed, index, options.size))
     if options.noise:
         return with_noise(points, options.noise, options.size, rand)
     return with_strays(points, rand) if rand.chance(0.3) else points
+
+
+def tile_world(seed: int, index: int, options: SimulationOptions) -> World:
+    """What the tile's sensor sees, and its instances. `bent` says where in the tile a place of it ends up."""
+    return build_world(Random(f"scene {seed} {index}"), options.size, options.place, load_photos(options.textures))
 
 
 def simulate(
@@ -103,12 +110,12 @@ def _write_tile(seed: int, options: SimulationOptions, index: int, path: Path) -
     return path
 
 
-def _bent(points: Points, size: float, rand: Random) -> Points:
+def bent(xyz: NDArray[np.float64], seed: int, index: int, size: float) -> NDArray[np.float64]:
     """Warp the plan gently, so that streets curve and corners are not all square. The tile's edges stay put."""
-    xyz = points.xyz.copy()
+    xyz, rand = xyz.copy(), Random(f"bend {seed} {index}")
     np.clip(xyz[:, :2], 0, size, out=xyz[:, :2])
     phase = (xyz[:, :2] * (math.pi / size)).astype(np.float32)
     reach = size * rand.pick({0.0: 1, 0.028: 2}) * rand.random()
     for axis in range(2):
         xyz[:, axis] += reach * np.sin(phase[:, axis]) * np.sin(rand.uniform(1, 3) * phase[:, 1 - axis] + rand.angle())
-    return replace(points, xyz=xyz)
+    return xyz

@@ -1,9 +1,11 @@
 """Building a scene from terrain, quads and ellipsoids of foliage, and its finished form, which sensors sample."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,17 @@ from cityseg_cli.simulator.terrain import MARGIN, Terrain
 
 PAINTED = -1  # the material of a terrain face, which is looked up in the paint
 FOOTING = 2.5  # metres that walls reach below their base, so that slopes leave no gap
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class Instance(NamedTuple):
+    """One thing that can be counted."""
+
+    kind: str  # "building", "tree", "solar panel" or "car"
+    faces: NDArray[np.float32]  # as in World
+    blobs: NDArray[np.float32]
+    ground: float  # the terrain's height at its middle
 
 
 class World(NamedTuple):
@@ -29,6 +42,7 @@ class World(NamedTuple):
     materials: NDArray[np.void]
     paint: NDArray[np.int32]  # (H, W) rows of `materials`
     photos: NDArray[np.uint8]  # (P, S, S, 4)
+    instances: list[Instance]
 
     def of_shapes(self, field: str, painted: float) -> NDArray:
         """A material field for every shape, with a stand-in for the terrain."""
@@ -45,6 +59,8 @@ class Scene:
         self._face_materials: list[int] = []
         self._blobs: list[tuple[float, ...]] = []
         self._blob_materials: list[int] = []
+        self._instances: list[tuple[str, slice, slice]] = []  # of the faces and the blobs
+        self._begun: set[str] = set()  # the kinds that are being built
 
     def visible(self, plots: Sequence[Plot]) -> list[Plot]:
         return [plot for plot in plots if self.bounds.overlaps(plot)]
@@ -126,14 +142,50 @@ class Scene:
         self._blobs.append((*centre, radius, half_height))
         self._blob_materials.append(self.terrain.index(material))
 
+    @contextmanager
+    def instance(self, kind: str) -> Iterator[None]:
+        """What is built meanwhile is one thing, unless it is part of a larger one of its kind."""
+        if kind in self._begun:
+            yield
+            return
+        faces, blobs = len(self._faces), len(self._blobs)
+        self._begun.add(kind)
+        yield
+        self._begun.remove(kind)
+        if len(self._faces) > faces:
+            self._instances.append((kind, slice(faces, len(self._faces)), slice(blobs, len(self._blobs))))
+
     def finish(self) -> World:
         ground = self.terrain.faces()
+        faces = np.concatenate([np.array(self._faces, np.float32).reshape(-1, 4, 3), ground])
+        blobs = np.array(self._blobs, np.float32).reshape(-1, 5)
         return World(
             size=self.size,
-            faces=np.concatenate([np.array(self._faces, np.float32).reshape(-1, 4, 3), ground]),
-            blobs=np.array(self._blobs, np.float32).reshape(-1, 5),
+            faces=faces,
+            blobs=blobs,
             shape_materials=np.array(self._face_materials + [PAINTED] * len(ground) + self._blob_materials, np.int32),
             materials=tabulate(self.terrain.materials),
             paint=np.array(self.terrain.canvas, np.int32),
             photos=self.photos.pixels,
+            instances=[
+                Instance(kind, faces[own], blobs[leaves], self.terrain.height(*faces[own, :, :2].mean((0, 1))))
+                for kind, own, leaves in self._instances
+            ],
         )
+
+
+Builder = Callable[Concatenate[Scene, _Arguments], _Result]
+
+
+def builds(kind: str) -> Callable[[Builder[_Arguments, _Result]], Builder[_Arguments, _Result]]:
+    """Marks a function that builds one instance."""
+
+    def marked(builder: Builder[_Arguments, _Result]) -> Builder[_Arguments, _Result]:
+        @wraps(builder)
+        def build(scene: Scene, /, *arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+            with scene.instance(kind):
+                return builder(scene, *arguments, **named)
+
+        return build
+
+    return marked

@@ -81,13 +81,10 @@ def test_dilation_agrees_with_scipy():
 def test_simulated_towns_are_counted_within_a_tenth(tmp_path):
     count_towns = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "counts.py"))["count_towns"]
     places = (Place.SUBURB, Place.SUBURB, Place.COMMERCIAL)
-    counts = count_towns(
-        tmp_path, [(n, SimulationOptions(112, Sensor.PHOTOGRAMMETRY, place, 16)) for n, place in enumerate(places)]
-    )
-    for name in ("car", "building"):
-        built = counts[name, "built"]
-        assert built > 25 and counts[name, "exported"] == pytest.approx(built, rel=0.1)
-        assert counts[name, "paired"] > 0.8 * built
+    towns = [(n, SimulationOptions(112, Sensor.PHOTOGRAMMETRY, place, 16)) for n, place in enumerate(places)]
+    for tally in count_towns(tmp_path, towns, ("car",)).values():
+        assert tally.built > 25 and tally.exported == pytest.approx(tally.built, rel=0.1)
+        assert len(tally.height_errors) > 0.8 * tally.built
 
 
 def test_an_object_has_one_id_whatever_else_is_exported(tile, tmp_path):

@@ -107,12 +107,13 @@ def warehouse(scene: Scene, block: Plot) -> None:
     homes.yard(scene, block, 0.7)
     hall = scene.somewhere(block.lengthwise().inset(rand.uniform(3, 12)), block.area, rand.uniform(60, 130))
     style, step = buildings.design(scene, HALL_ROOFS, 0.8), rand.pick({0.0: 1, 0.45: 1})
-    if not step and rand.chance(0.4):
-        homes.yard(scene, hall, 1)
-        scene.box(hall, z - 1, z + height, style.walls, finishes.flat_roofing(rand, scene.theme))
-    else:
-        for part in scene.visible(hall.cells(rand.uniform(25, 70), rand.uniform(25, 70))) if step else [hall]:
-            buildings.wing(scene, part, z, height * (1 + rand.around(step)), style)
+    with scene.instance("building"):
+        if not step and rand.chance(0.4):
+            homes.yard(scene, hall, 1)
+            scene.box(hall, z - 1, z + height, style.walls, finishes.flat_roofing(rand, scene.theme))
+        else:
+            for part in scene.visible(hall.cells(rand.uniform(25, 70), rand.uniform(25, 70))) if step else [hall]:
+                buildings.wing(scene, part, z, height * (1 + rand.around(step)), style)
     plants.plant(scene, block, 50, 80, 15)
 
 

@@ -10,7 +10,7 @@ from cityseg_cli.simulator.appearance.material import Material
 from cityseg_cli.simulator.objects import rooftops
 from cityseg_cli.simulator.objects.solar import Slope
 from cityseg_cli.simulator.plot import Plot
-from cityseg_cli.simulator.scene import FOOTING, Scene
+from cityseg_cli.simulator.scene import FOOTING, Scene, builds
 
 HOUSE_ROOFS = {"gable": 5, "hip": 4, "shed": 0.8, "mansard": 0.4, "gambrel": 0.3}
 TOWN_ROOFS = {"gable": 6, "hip": 1.5, "mansard": 1.5, "shed": 0.6}
@@ -48,6 +48,7 @@ def design(scene: Scene, shapes: dict[str, float], flat_share: float) -> Design:
     return Design(shape, gradient, overhang, roofing, walls, with_panels, balconies=not hall and rand.chance(0.35))
 
 
+@builds("building")
 def building(scene: Scene, plot: Plot, height: float, style: Design) -> None:
     """One to four wings that together span the plot."""
     rand, z = scene.rand, scene.ground(plot)
@@ -81,6 +82,7 @@ def building(scene: Scene, plot: Plot, height: float, style: Design) -> None:
         wing(scene, part.lengthwise(), z, own_height, own)
 
 
+@builds("building")
 def wing(scene: Scene, plot: Plot, z: float, height: float, style: Design) -> None:
     """Walls up to the eaves, and a roof whose ridge runs along the plot's width."""
     rand, eaves = scene.rand, z + height
@@ -192,6 +194,7 @@ def _hipped_roof(scene: Scene, plot: Plot, eaves: float, roofing: Material, styl
     return [Slope(lower.turned(side).band(0, run * 0.75).inset(run * 0.65, 0), eaves, gradient) for side in range(4)]
 
 
+@builds("building")
 def church(scene: Scene, plot: Plot) -> None:
     """A nave between lower aisles, and a tower with a spire or a low cap."""
     rand, z, height = scene.rand, scene.ground(plot), scene.rand.uniform(8, 20)
@@ -212,6 +215,7 @@ def outbuilding(scene: Scene, plot: Plot) -> None:
     wing(scene, plot, scene.ground(plot), scene.rand.uniform(1.9, 3), style)
 
 
+@builds("building")
 def greenhouse(scene: Scene, plot: Plot) -> None:
     rand, z = scene.rand, scene.ground(plot)
     colour = colours.vary(rand, (195, 205, 205))

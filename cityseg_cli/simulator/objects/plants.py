@@ -6,7 +6,7 @@ from cityseg_cli.simulator.appearance import colours, finishes
 from cityseg_cli.simulator.appearance.colours import draw, scale, vary
 from cityseg_cli.simulator.appearance.material import Colour, Material
 from cityseg_cli.simulator.plot import XY, Plot, between
-from cityseg_cli.simulator.scene import Scene
+from cityseg_cli.simulator.scene import Scene, builds
 
 NATURAL = ("grass", "bare soil", "sand")
 
@@ -24,6 +24,7 @@ def leaf_colour(scene: Scene) -> Colour:
     return vary(rand, scene.theme.leaves, 0.12, 0.04) if rand.chance(0.6) else draw(rand, colours.LEAVES)
 
 
+@builds("tree")
 def tree(scene: Scene, at: XY, height: float, kind: str = "") -> None:
     kind = kind or scene.rand.pick(scene.theme.trees)
     {"broadleaf tree": _broadleaf, "conifer": _conifer, "palm tree": _palm}[kind](scene, at, height)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cityseg_cli.simulator.appearance import colours, finishes
 from cityseg_cli.simulator.appearance.material import Material
 from cityseg_cli.simulator.plot import Plot
-from cityseg_cli.simulator.scene import Scene
+from cityseg_cli.simulator.scene import Scene, builds
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ def modules(scene: Scene, kind: str = "rooftop solar panel") -> Material:
     return finishes.modules(scene.rand, kind, scene.photos.panels)
 
 
+@builds("solar panel")
 def flush_array(scene: Scene, slope: Slope, panel: Material, fill: float) -> Plot:
     """Whole modules over about `fill` of the slope, in blocks with walkways between. Returns the area taken."""
     rand, room = scene.rand, slope.plot.inset(0.3)
@@ -54,6 +55,7 @@ def flush_array(scene: Scene, slope: Slope, panel: Material, fill: float) -> Plo
     return area
 
 
+@builds("solar panel")
 def racks(scene: Scene, plot: Plot, panel: Material, z: float | None = None) -> None:
     """Tilted rows on a flat roof at `z`, or on the ground."""
     rand = scene.rand
@@ -74,6 +76,7 @@ def racks(scene: Scene, plot: Plot, panel: Material, z: float | None = None) -> 
                 scene.sheet(piece.part(0, depth + 0.05, piece.width, depth).turned(2), base, panel, rise)
 
 
+@builds("building")
 def carport(scene: Scene, plot: Plot, with_panels: bool) -> None:
     """A roof on posts."""
     rand = scene.rand
@@ -82,7 +85,8 @@ def carport(scene: Scene, plot: Plot, with_panels: bool) -> None:
     slope.lay(scene, plot, 0, cover)
     scene.walls(plot, slope.z - 0.2, slope.z, cover)
     if with_panels:
-        slope.lay(scene, plot.inset(rand.uniform(0, 0.3)), 0.1, modules(scene, "carport solar panel"))
+        with scene.instance("solar panel"):
+            slope.lay(scene, plot.inset(rand.uniform(0, 0.3)), 0.1, modules(scene, "carport solar panel"))
     for bay in plot.columns(5):
         for v in (-0.4, 0.4):
             at = bay.point(0, v * bay.depth)

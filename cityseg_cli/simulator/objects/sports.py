@@ -7,7 +7,7 @@ from cityseg_cli.simulator.appearance.colours import draw, scale, vary
 from cityseg_cli.simulator.appearance.material import Colour, Material
 from cityseg_cli.simulator.objects import barriers, furniture, solar
 from cityseg_cli.simulator.plot import XY, Plot
-from cityseg_cli.simulator.scene import Scene
+from cityseg_cli.simulator.scene import Scene, builds
 
 
 def _surface(scene: Scene, colour: Colour) -> Material:
@@ -136,6 +136,7 @@ def diamond(scene: Scene, plot: Plot) -> None:
     _outline(scene, [home.centre, *_arc(home, radius - 1, math.pi / 2)])
 
 
+@builds("building")
 def grandstand(scene: Scene, plot: Plot) -> None:
     """Seats that climb toward the back, often under a roof."""
     rand, z = scene.rand, scene.ground(plot)

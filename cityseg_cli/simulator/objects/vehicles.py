@@ -4,9 +4,10 @@ from cityseg_cli.simulator.appearance import colours
 from cityseg_cli.simulator.appearance.colours import draw, mix
 from cityseg_cli.simulator.appearance.material import Material
 from cityseg_cli.simulator.plot import Plot
-from cityseg_cli.simulator.scene import Scene
+from cityseg_cli.simulator.scene import Scene, builds
 
 
+@builds("car")
 def car(scene: Scene, spot: Plot, z: float | None = None) -> None:
     rand = scene.rand
     z = scene.ground(spot) if z is None else z
