@@ -1,5 +1,7 @@
 """Things that move. Each stands at a plot's centre, pointing along its u."""
 
+from collections.abc import Callable
+
 from cityseg_cli.simulator.appearance import colours
 from cityseg_cli.simulator.appearance.colours import draw, mix
 from cityseg_cli.simulator.appearance.material import Material
@@ -61,7 +63,8 @@ def coach(scene: Scene, spot: Plot, kind: str = "bus") -> None:
 
 
 def road_vehicle(scene: Scene, spot: Plot) -> None:
-    scene.rand.pick({car: 14, truck: 1, coach: 0.6})(scene, spot)
+    shares: dict[Callable[[Scene, Plot], None], float] = {car: 14, truck: 1, coach: 0.6}
+    scene.rand.pick(shares)(scene, spot)
 
 
 def two_wheelers(scene: Scene, spot: Plot) -> None:
