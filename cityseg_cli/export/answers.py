@@ -29,6 +29,7 @@ class ExportPoints:
     classified: NDArray[np.bool_]  # of any class but 0
     ground_class: NDArray[np.bool_]  # ground by `classification`
     ground_label: NDArray[np.bool_]  # ground by its label, which counts where `classification` has no ground
+    tone: NDArray[np.uint8]  # the logarithm of red, or else of intensity, in steps of 4%: it tells roofings apart
 
 
 def choose_legend(clouds: Sequence[Cloud], by_class: bool) -> Legend:
@@ -107,7 +108,16 @@ def answers(cloud: Cloud, legend: Legend, ground: Collection[int] | None = None)
         ground_class = np.isin(codes, ground_codes) | ground_label & as_written if ground is None else ground_label
         mapped = (answered | ground_class) & ~is_noise
         mapped &= True if points.withheld is None else ~points.withheld
-        yield ExportPoints(points.xyz, labels, confidence, mapped, codes > 0, ground_class, ground_label)
+        yield ExportPoints(
+            points.xyz, labels, confidence, mapped, codes > 0, ground_class, ground_label, _tones(points)
+        )
+
+
+def _tones(points: Points) -> NDArray[np.uint8]:
+    values = points.colour[:, 0] if points.colour is not None and points.colour.any() else points.intensity
+    if values is None:
+        return np.zeros(len(points.xyz), np.uint8)
+    return np.asarray(16 * np.log2(1 + np.fmax(values, 0, dtype=np.float32).clip(max=60_000)), np.uint8)
 
 
 def _read(

@@ -12,7 +12,7 @@ from cityseg_cli.geometry.masks import closed
 from cityseg_cli.geometry.overhead import shown_cells
 
 # A point packed so that the highest is the largest, and 0 is no point: millimetres of Z over _DEPTH, then a byte each
-# for its place across and up the cell, and its confidence.
+# for its tone, its place across and up the cell, and its confidence.
 Tops = NDArray[np.int64]
 _DEPTH = 2**30
 _PIXELS = (0.1, 0.125, 0.16, 0.2, 0.25, 0.32, 0.4, 0.5, 0.64, 0.8, 1, 1.6, 2, 4)
@@ -29,11 +29,15 @@ def gap_reach(pixel: float, spacing: float) -> int:
 
 
 def elevations(tops: Tops) -> NDArray[np.float32]:
-    return (((tops >> 24) - _DEPTH) / 1000).astype(np.float32)
+    return (((tops >> 32) - _DEPTH) / 1000).astype(np.float32)
 
 
 def places_and_confidences(tops: Tops) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
     return ((tops >> 16 & 255) + 0.5) / 256, ((tops >> 8 & 255) + 0.5) / 256, (tops & 255) / 255
+
+
+def tones(tops: Tops) -> NDArray[np.int64]:
+    return tops >> 24 & 255
 
 
 class LabelTops:
@@ -45,7 +49,8 @@ class LabelTops:
         tops, low = np.zeros((labels + 1, size), np.int64), np.full(size, np.inf, np.float32)
         present = np.zeros(labels + 1, bool)
         for batch in squares.read(window):
-            packed = (batch.z.astype(np.float64) * 1000 + _DEPTH).clip(1, 2 * _DEPTH).astype(np.int64) << 24
+            packed = (batch.z.astype(np.float64) * 1000 + _DEPTH).clip(1, 2 * _DEPTH - 1).astype(np.int64) << 32
+            packed |= batch.tone.astype(np.int64) << 24
             packed |= (batch.across * 256).astype(np.int64) << 16 | (batch.up * 256).astype(np.int64) << 8
             np.maximum.at(tops.reshape(-1), batch.label.astype(np.intp) * size + batch.cell, packed | batch.confidence)
             np.minimum.at(low, batch.cell, np.ascontiguousarray(batch.z))

@@ -22,7 +22,9 @@ from cityseg_cli.geometry.strays import SQUARE, Coverage, within
 from cityseg_cli.store.buckets import Buckets
 
 _STEPS = 2**16  # of X and Y across a square
-RECORD = np.dtype([("x", "u2"), ("y", "u2"), ("z", "f4"), ("label", "u2"), ("confidence", "u1"), ("ground", "u1")])
+RECORD = np.dtype(
+    [("x", "u2"), ("y", "u2"), ("z", "f4"), ("label", "u2"), ("confidence", "u1"), ("tone", "u1"), ("ground", "u1")]
+)
 _BY_LABEL, _BY_CLASS = 1, 2  # why a point is ground
 _BATCH = 500_000  # points
 _FAR = 1e9  # metres; only no-data markers are larger
@@ -63,6 +65,7 @@ class Batch:
     z: NDArray[np.float32]  # (N,) metres
     label: NDArray[np.uint16]
     confidence: NDArray[np.uint8]  # (N,) 0 to 255
+    tone: NDArray[np.uint8]
     ground: NDArray[np.bool_]
 
 
@@ -113,6 +116,7 @@ class Squares:
             records["x"], records["y"], records["z"] = x % _STEPS, y % _STEPS, xyz[rows, 2]
             records["label"], records["confidence"] = chunk.labels[rows], np.rint(chunk.confidence[rows] * 255)
             records["ground"] = np.where(chunk.ground_class, _BY_CLASS, chunk.ground_label * _BY_LABEL)[rows]
+            records["tone"] = chunk.tone[rows]
             self._buckets.add(records, keys)
             parts.append(Coverage.of((np.column_stack([x, y]) + 0.5) * (SQUARE / _STEPS)))  # where `read` puts them
             ground, keys = max(ground, records["ground"].max()), keys[chunk.classified[rows]]
@@ -157,10 +161,9 @@ class Squares:
                 kept: Any = slice(None) if inside.all() else np.flatnonzero(inside)
                 x, y = x[kept], y[kept]
                 column, row = x.astype(np.intp), y.astype(np.intp)
-                z, label, confidence = (records[name][kept] for name in ("z", "label", "confidence"))
-                yield Batch(
-                    row * columns + column, x - column, y - row, z, label, confidence, records["ground"][kept] >= least
-                )
+                z, label, confidence, tone = (records[name][kept] for name in ("z", "label", "confidence", "tone"))
+                ground = records["ground"][kept] >= least
+                yield Batch(row * columns + column, x - column, y - row, z, label, confidence, tone, ground)
 
 
 def _cells(bounds: Floats, pixel: float) -> tuple[int, int, int, int]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rasterio import Affine, features
 from scipy import ndimage
 
-from cityseg_cli.export.label_tops import LabelTops, Tops, elevations, gap_reach, places_and_confidences
+from cityseg_cli.export.label_tops import LabelTops, Tops, elevations, gap_reach, places_and_confidences, tones
 from cityseg_cli.export.request import Advance
 from cityseg_cli.export.squares import RasterWindow, Squares
 from cityseg_cli.export.terrain import GroundLevels
@@ -20,9 +20,9 @@ from cityseg_cli.geometry.masks import Mask, closed, dilated, opened, smoothed
 
 BLOCK = 1024  # cells
 # A component's highest point in each cell. X and Y are in cells; Z and the height over the ground are in metres.
-POINT = np.dtype([("x", "f8"), ("y", "f8"), ("z", "f4"), ("height", "f4"), ("confidence", "f4"), ("own", "?")], True)
+_PLACE = [("x", "f8"), ("y", "f8"), ("z", "f4"), ("height", "f4")]
+POINT = np.dtype([*_PLACE, ("confidence", "f4"), ("label", "u2"), ("tone", "u1"), ("own", "?")], True)
 Sample = NDArray[Any]  # of POINT
-_SAMPLE = 40_000  # points that a larger component is thinned to
 _COVER_REACH, _CLEARANCE = 1.0, 0.5  # metres: half the width of what may hide a label, and how far over it that is
 _CRACK = 0.16  # metres: half the width of the cracks that do not part a thing
 _COARSE = 0.25  # metres: smoothing larger cells would wipe out sheds and cars
@@ -38,6 +38,7 @@ class Rule:
     parts: frozenset[int] = frozenset()  # those of them that are nothing else, and so need none of this one's near
     solid: bool = False
     thin: bool = False
+    most_points: int = 40_000  # that a larger component is thinned to
 
 
 @dataclass(eq=False)
@@ -47,6 +48,7 @@ class Component:
     own_cells: int
     sample: Sample
     south: int  # the southern edge of its last block, if it reaches that
+    most_points: int
     joined: "Component | None" = field(default=None, repr=False)
 
     def whole(self) -> "Component":
@@ -58,7 +60,7 @@ class Component:
     def absorb(self, other: "Component") -> None:
         self.outlines += other.outlines
         self.own_cells += other.own_cells
-        self.sample = _thinned(np.concatenate([self.sample, other.sample]))
+        self.sample = _thinned(np.concatenate([self.sample, other.sample]), self.most_points)
         self.south = min(self.south, other.south)
         other.joined, other.outlines, other.sample = self, [], other.sample[:0].copy()
 
@@ -143,13 +145,15 @@ def _block_components(
     points["x"], points["y"], points["z"] = block.west + columns + across, block.south + rows + up, elevations(tops)
     points["height"] = points["z"] - levels[rows, columns]
     points["own"] = own.reshape(view.window.shape)[core][rows, columns]
+    points["tone"] = tones(tops)
+    for each in sorted(view.tops.keys() & {label, *rule.includes}):
+        points["label"][view.tops[each].reshape(view.window.shape)[core][rows, columns] == tops] = each
     starts = np.searchsorted(numbers[rows, columns], np.arange(count + 2))
-    return numbers, {
-        number: Component(
-            label, shapes, own_cells[number], _thinned(points[starts[number] : starts[number + 1]]), block.north
-        )
-        for number, shapes in outlines(np.where(mask, numbers, 0), block.west, block.south).items()
-    }
+    components = {}
+    for number, shapes in outlines(np.where(mask, numbers, 0), block.west, block.south).items():
+        sample = _thinned(points[starts[number] : starts[number + 1]], rule.most_points)
+        components[number] = Component(label, shapes, own_cells[number], sample, block.north, rule.most_points)
+    return numbers, components
 
 
 def outlines(numbers: NDArray[np.int32], west: int, south: int) -> dict[int, list[shapely.Polygon]]:
@@ -162,10 +166,10 @@ def outlines(numbers: NDArray[np.int32], west: int, south: int) -> dict[int, lis
     return found
 
 
-def _thinned(sample: Sample) -> Sample:
+def _thinned(sample: Sample, most: int) -> Sample:
     """A copy. The points that stay are chosen by their cells, so it does not matter where the blocks were cut."""
-    if len(sample) <= _SAMPLE:
+    if len(sample) <= most:
         return sample.copy()
     mixed = np.floor(sample["x"]).astype(np.int64) * 0x1E3779B97F4A7C15 + np.floor(sample["y"]).astype(np.int64)
     mixed = (mixed ^ mixed >> 31) * 0x3F58476D1CE4E5B9
-    return sample[np.argpartition((mixed ^ mixed >> 29) * 0x14D049BB133111EB, _SAMPLE)[:_SAMPLE]]
+    return sample[np.argpartition((mixed ^ mixed >> 29) * 0x14D049BB133111EB, most)[:most]]
