@@ -150,16 +150,18 @@ def terraces(scene: Scene, block: Plot) -> None:
         setback, depth = rand.pick({0.0: 1, 3.5: 2}), min(rand.uniform(8, 11), row.depth * 0.55)
         for lot in scene.visible(row.columns(rand.uniform(5, 8))):
             yard(scene, lot, 0.25 + theme.paving * 0.5)
-            if rand.chance(0.93):
-                own = replace(style, with_panels=rand.chance(theme.solar))
-                if rand.chance(0.25):
-                    own = replace(own, roofing=finishes.pitched_roofing(rand, theme))
-                z = scene.ground(row.part(0, 0, 1, 1)) * 0.2 + scene.ground(lot) * 0.8
-                buildings.wing(scene, lot.band(setback, setback + depth), z, height, own)
-            if rand.chance(0.5):
-                buildings.outbuilding(
-                    scene, scene.somewhere(lot.band(setback + depth, setback + depth + 3.5), rand.uniform(2.5, 7), 3.5)
-                )
+            with scene.instance("building"):  # a house with its rear extension
+                if rand.chance(0.93):
+                    own = replace(style, with_panels=rand.chance(theme.solar))
+                    if rand.chance(0.25):
+                        own = replace(own, roofing=finishes.pitched_roofing(rand, theme))
+                    z = scene.ground(row.part(0, 0, 1, 1)) * 0.2 + scene.ground(lot) * 0.8
+                    buildings.wing(scene, lot.band(setback, setback + depth), z, height, own)
+                if rand.chance(0.5):
+                    buildings.outbuilding(
+                        scene,
+                        scene.somewhere(lot.band(setback + depth, setback + depth + 3.5), rand.uniform(2.5, 7), 3.5),
+                    )
             garden = lot.band(setback + depth, lot.depth)
             _garden(scene, garden.band(min(3.5, garden.depth / 2), garden.depth), theme.pools * 0.3)
             barriers.enclose(scene, garden.edges()[1:3])
