@@ -23,10 +23,10 @@ def map_layers(top_map: TopMap, unit: float, judge: Judge | None) -> dict[str, A
     arrays = {name: top_map.image(values) for name, values in _answers(top_map.records, judge).items()}
     arrays["percent"][~top_map.covered] = OUTSIDE
     pictures = {"colour": top_map.colours(), "relief": top_map.relief()}
-    images = {name: _image(pixels, top_map.covered) for name, pixels in pictures.items() if pixels is not None}
+    images = {name: webp_url(pixels, top_map.covered) for name, pixels in pictures.items() if pixels is not None}
     height, width = top_map.seen.shape
     place = {"width": width, "height": height, "pixel": top_map.pixel, "west": top_map.west, "north": top_map.north}
-    return {**place, "unit": unit, "bases": list(images), "images": images, "arrays": _packed(arrays)}
+    return {**place, "unit": unit, "bases": list(images), "images": images, "arrays": packed(arrays)}
 
 
 def sample_layers(records: Records, top_map: TopMap, judge: Judge | None) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def sample_layers(records: Records, top_map: TopMap, judge: Judge | None) -> dic
         "size": size.tolist(),
         "middle": [*(size[:2] / 2).tolist(), float(np.median(xyz[:, 2]))],
         "spacing": top_map.pixel * float(np.sqrt(top_map.covered.sum() / len(records))),
-        "arrays": _packed(arrays),
+        "arrays": packed(arrays),
     }
 
 
@@ -54,12 +54,12 @@ def _answers(records: Records, judge: Judge | None) -> dict[str, NDArray[Any]]:
     return answers | judge(records) if judge else answers
 
 
-def _packed(arrays: dict[str, NDArray[Any]]) -> dict[str, str]:
+def packed(arrays: dict[str, NDArray[Any]]) -> dict[str, str]:
     """Not as images, since browsers may blur what a script reads back from a canvas."""
     return {name: base64.b64encode(zlib.compress(array.tobytes(), 4)).decode() for name, array in arrays.items()}
 
 
-def _image(pixels: NDArray[np.uint8], covered: NDArray[np.bool_]) -> str:
+def webp_url(pixels: NDArray[np.uint8], covered: NDArray[np.bool_]) -> str:
     image, file = Image.fromarray(pixels).convert("RGB"), io.BytesIO()
     image.putalpha(Image.fromarray(covered))
     image.save(file, "WEBP", quality=80, method=1)

@@ -1,6 +1,6 @@
 // Mouse, touch and keys, for a view with drag(dx, dy, sideways) and zoom(factor, x, y). Positions are CSS pixels.
 // The page must still scroll: the wheel zooms only after a click or with Ctrl, and one finger moving up or down is the page's.
-function listen(canvas, view) {
+function listen(canvas, view, pageScrolls = true) {
   const pointers = new Map();
   let clicked = false;
   canvas.addEventListener("pointerleave", () => (clicked = false));
@@ -24,7 +24,7 @@ function listen(canvas, view) {
     view.zoom(span(x, y) / span(lastX, lastY), (x + other[0]) / 2, (y + other[1]) / 2);
   };
   canvas.onwheel = (event) => {
-    if (!clicked && !event.ctrlKey && !event.metaKey) return;
+    if (pageScrolls && !clicked && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
     view.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event.offsetX, event.offsetY);
   };
@@ -59,3 +59,16 @@ function framed(canvas, draw) {
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const element = (id) => document.getElementById(id);
 const each = (selector) => [...document.querySelectorAll(selector)];
+
+const WIDE = new Set(["label", "reference", "position"]); // arrays of 16 bits; the others have 8
+
+async function unpack(packed) {
+  const arrays = {};
+  for (const [name, text] of Object.entries(packed)) {
+    const letters = atob(text);
+    const bytes = new Uint8Array(letters.length).map((_, at) => letters.charCodeAt(at));
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+    arrays[name] = new (WIDE.has(name) ? Uint16Array : Uint8Array)(await new Response(stream).arrayBuffer());
+  }
+  return arrays;
+}

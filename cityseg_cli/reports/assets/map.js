@@ -1,5 +1,6 @@
-// The view from above. `cells` has each pixel's label, confidence, verdict and reference, row by row from the north-west.
-async function openMap(canvas, map, cells, names, references) {
+// The view from above. `cells` has arrays with a value for each pixel, row by row from the north-west.
+// `describe(cells, at)` lists what to say of a pixel. A look's `marks(context)` draws on top, in CSS pixels.
+async function openMap(canvas, map, cells, describe) {
   const { width, height, pixel } = map;
   const context = canvas.getContext("2d");
   const overlay = Object.assign(document.createElement("canvas"), { width, height });
@@ -27,6 +28,17 @@ async function openMap(canvas, map, cells, names, references) {
   }
 
   const view = {
+    bases,
+    place,
+    onScreen: (column, row) => [
+      (column - centre[0]) * scale() + canvas.clientWidth / 2,
+      (row - centre[1]) * scale() + canvas.clientHeight / 2,
+    ],
+    goTo(column, row, metres) {
+      const fitting = Math.min(canvas.clientWidth, canvas.clientHeight) / (metres / pixel);
+      [centre, magnification] = [[column, row], Math.max(1, (magnification * fitting) / scale())];
+      view.draw();
+    },
     draw: framed(canvas, () => {
       const [left, top] = place(0, 0);
       const size = scale() * devicePixelRatio;
@@ -37,6 +49,9 @@ async function openMap(canvas, map, cells, names, references) {
       context.imageSmoothingEnabled = size < 3;
       context.globalAlpha = look.opacity;
       context.drawImage(overlay, 0, 0);
+      context.globalAlpha = 1;
+      context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+      look.marks?.(context);
       element("north").style.rotate = "";
       drawScaleBar();
     }),
@@ -66,10 +81,7 @@ async function openMap(canvas, map, cells, names, references) {
       const parts = [`X ${((map.west + column * pixel) / map.unit).toFixed(1)}`];
       parts.push(`Y ${((map.north - row * pixel) / map.unit).toFixed(1)}`);
       const at = Math.floor(row) * width + Math.floor(column);
-      if (column >= 0 && column < width && cells.percent[at] <= 100) {
-        if (cells.reference) parts.unshift(`reference: ${references[cells.reference[at]]}`);
-        parts.unshift(names[cells.label[at]], `confidence ${(cells.percent[at] / 100).toFixed(2)}`);
-      }
+      if (column >= 0 && column < width && row >= 0 && row < height) parts.unshift(...describe(cells, at));
       element("readout").textContent = parts.join(" · ");
     },
   };

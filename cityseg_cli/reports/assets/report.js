@@ -3,18 +3,6 @@ const controls = element("controls");
 const RAMP = [[50, 0, 50], [120, 10, 70], [215, 48, 39], [253, 184, 90], [214, 232, 244]]; // doubt stands out
 const VERDICTS = [[150, 150, 150], [70, 150, 200], [226, 50, 40]]; // not scored, right, wrong
 const VEIL = 110; // the opacity, of 255, of "none of them", under which the cloud's own colours should show
-const WIDE = new Set(["label", "reference", "position"]); // arrays of 16 bits; the others have 8
-
-async function unpack(packed) {
-  const arrays = {};
-  for (const [name, text] of Object.entries(packed)) {
-    const letters = atob(text);
-    const bytes = new Uint8Array(letters.length).map((_, at) => letters.charCodeAt(at));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-    arrays[name] = new (WIDE.has(name) ? Uint16Array : Uint8Array)(await new Response(stream).arrayBuffer());
-  }
-  return arrays;
-}
 
 function rampColour(percent) {
   const place = (percent / 100) * (RAMP.length - 1), step = Math.min(Math.floor(place), RAMP.length - 2);
@@ -45,8 +33,14 @@ function painter(layer, ticked) {
   };
 }
 
+function describe({ label, percent, reference }, at) {
+  if (!(percent[at] <= 100)) return [];
+  const parts = [data.names[label[at]], `confidence ${(percent[at] / 100).toFixed(2)}`];
+  return reference ? [...parts, `reference: ${data.references[reference[at]]}`] : parts;
+}
+
 const openers = {
-  map: async (canvas) => openMap(canvas, data.map, await unpack(data.map.arrays), data.names, data.references),
+  map: async (canvas) => openMap(canvas, data.map, await unpack(data.map.arrays), describe),
   scene: async (canvas) => openScene(canvas, data.sample, await unpack(data.sample.arrays), update),
 };
 const views = {};
