@@ -18,22 +18,28 @@ def _root(parents: Groups, node: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _numbered(parents: Groups) -> Groups:
-    numbers, groups = np.cumsum(parents == np.arange(len(parents))) - 1, np.empty_like(parents)
+def _flatten(parents: Groups) -> None:
     for node in range(len(parents)):
-        groups[node] = numbers[_root(parents, node)]
-    return groups
+        parents[node] = _root(parents, node)
+
+
+def _numbered(parents: Groups) -> Groups:
+    _flatten(parents)
+    return (np.cumsum(parents == np.arange(len(parents))) - 1)[parents]
+
+
+def connected(neighbours: NDArray[np.int32]) -> Groups:
+    """From a table of each node's neighbours, in which -1 is none."""
+    _join_listed(parents := np.arange(len(neighbours)), neighbours)
+    return _numbered(parents)
 
 
 @njit(cache=True, nogil=True)
-def connected(neighbours: NDArray[np.int32]) -> Groups:
-    """From a table of each node's neighbours, in which -1 is none."""
-    parents = np.arange(len(neighbours))
+def _join_listed(parents: Groups, neighbours: NDArray[np.int32]) -> None:
     for node in range(len(neighbours)):
         for other in neighbours[node]:
             if other >= 0:
                 parents[_root(parents, other)] = _root(parents, node)
-    return _numbered(parents)
 
 
 def touching(xyz: NDArray[np.float32]) -> Groups:
@@ -41,12 +47,12 @@ def touching(xyz: NDArray[np.float32]) -> Groups:
     shape = raster_shape(xyz)
     voxels, voxel_of = np.unique(flat_cells(xyz, shape) << 20 | xyz[:, 2].astype(np.intp), return_inverse=True)
     starts = np.append(0, np.bincount(voxels >> 20, minlength=shape[0] * shape[1]).cumsum())
-    return _touching(voxels >> 20, voxels & 0xFFFFF, starts, *shape)[voxel_of]
+    _join_touching(parents := np.arange(len(voxels)), voxels >> 20, voxels & 0xFFFFF, starts, *shape)
+    return _numbered(parents)[voxel_of]
 
 
 @njit(cache=True, nogil=True)
-def _touching(cells: Groups, layers: Groups, starts: Groups, columns: int, rows: int) -> Groups:
-    parents = np.arange(len(cells))
+def _join_touching(parents: Groups, cells: Groups, layers: Groups, starts: Groups, columns: int, rows: int) -> None:
     for voxel in range(len(cells)):
         x, y = divmod(cells[voxel], rows)
         for i, j in ((x, y), (x, y + 1), (x + 1, y - 1), (x + 1, y), (x + 1, y + 1)):
@@ -54,4 +60,3 @@ def _touching(cells: Groups, layers: Groups, starts: Groups, columns: int, rows:
                 for other in range(starts[i * rows + j], starts[i * rows + j + 1]):
                     if abs(layers[other] - layers[voxel]) <= 1:
                         parents[_root(parents, other)] = _root(parents, voxel)
-    return _numbered(parents)

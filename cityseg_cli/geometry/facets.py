@@ -42,16 +42,19 @@ class Facets:
     @staticmethod
     def of(xyz: Floats, among: NDArray[np.intp], size: float, shape: tuple[int, int]) -> "Facets":
         """Through the lowest of these points in each cell. There must be one."""
-        rows = _lowest(flat_cells(xyz[among] / np.float32(size), shape), among, xyz, shape[0] * shape[1])
+        rows = np.full(shape[0] * shape[1], -1)
+        _fill_lowest(rows, flat_cells(xyz[among] / np.float32(size), shape), among, xyz)
         at = np.where(rows >= 0, np.cumsum(rows >= 0, dtype=np.int32) - 1, -1).reshape(shape)
         rows = rows[rows >= 0]
-        neighbours = _neighbours(at, len(rows), _STEPS, _SECTORS)
+        _fill_neighbours(neighbours := np.full((len(rows), 8), -1, np.int32), at, _STEPS, _SECTORS)
         fit = _fit(xyz[rows], neighbours)
         return Facets(rows, xyz[rows], at, neighbours, fit[:, :2], fit[:, 2], fit[:, 3])
 
     @cached_property
     def _misfits(self) -> Floats:
-        return _misfits(self.xyz, self.slopes, self.neighbours)
+        """(M, 8) how far two facets are from continuing each other, in tolerances. Walls continue nothing."""
+        _fill_misfits(misfits := np.full(self.neighbours.shape, 5, np.float32), self.xyz, self.slopes, self.neighbours)
+        return misfits
 
     def surfaces(self) -> NDArray[np.intp]:
         """Each facet's smooth surface, numbered from 0."""
@@ -59,7 +62,10 @@ class Facets:
 
     def walled(self, surfaces: NDArray[np.intp]) -> Floats:
         """For each surface, the share of its outline at which it drops steeply. The edge of the survey is no drop."""
-        return _walled(self.xyz, self.neighbours, surfaces)
+        count = surfaces.max() + 1
+        drops, outline = np.zeros(count, np.float32), np.ones(count, np.float32)
+        _add_outlines(self.xyz, self.neighbours, surfaces, drops, outline)
+        return drops / outline
 
     def spread(self, values: Floats, steps: int) -> Floats:
         """The values averaged along smooth surfaces, over a few cells."""
@@ -68,18 +74,15 @@ class Facets:
 
 
 @njit(cache=True, nogil=True)
-def _lowest(cells: NDArray[np.intp], among: NDArray[np.intp], xyz: Floats, count: int) -> NDArray[np.intp]:
-    rows = np.full(count, -1)
+def _fill_lowest(rows: NDArray[np.intp], cells: NDArray[np.intp], among: NDArray[np.intp], xyz: Floats) -> None:
     for cell, row in zip(cells, among):  # noqa: B905 (Numba has no strict)
         other = rows[cell]
         if other < 0 or (xyz[row, 2], xyz[row, 0], xyz[row, 1]) < (xyz[other, 2], xyz[other, 0], xyz[other, 1]):
             rows[cell] = row
-    return rows
 
 
 @njit(cache=True, nogil=True)
-def _neighbours(at: NDArray[np.int32], count: int, steps: Any, sectors: Any) -> NDArray[np.int32]:
-    table = np.full((count, 8), -1, np.int32)
+def _fill_neighbours(table: NDArray[np.int32], at: NDArray[np.int32], steps: Any, sectors: Any) -> None:
     for x in range(at.shape[0]):
         for y in range(at.shape[1]):
             own, missing = at[x, y], 8
@@ -89,13 +92,12 @@ def _neighbours(at: NDArray[np.int32], count: int, steps: Any, sectors: Any) -> 
                     table[own, sectors[step]], missing = at[i, j], missing - 1
                     if not missing:
                         break
-    return table
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _fit(xyz: Floats, neighbours: NDArray[np.int32]) -> Floats:
     """Reweighted least squares, starting level through the point, so that at a step it takes the point's side."""
-    out, near = np.zeros((len(xyz), 4), np.float32), np.empty((5, 8), np.float32)
+    out, near = np.empty((len(xyz), 4), np.float32), np.empty((5, 8), np.float32)
     for own in range(len(xyz)):
         for k in range(8):
             other = own if neighbours[own, k] < 0 else neighbours[own, k]
@@ -122,14 +124,13 @@ def _fit(xyz: Floats, neighbours: NDArray[np.int32]) -> Floats:
             xz, yz = xz / n - x * z, yz / n - y * z
             east, north = (xz * yy - yz * xy) / (xx * yy - xy * xy), (yz * xx - xz * xy) / (xx * yy - xy * xy)
             level, rough = z - east * x - north * y, zz / n - z * z - east * xz - north * yz
-        out[own] = east, north, -level, np.sqrt(max(rough, 0))
+        # Assigning a whole row would take Numba two seconds longer to compile.
+        out[own, 0], out[own, 1], out[own, 2], out[own, 3] = east, north, -level, np.sqrt(max(rough, 0))
     return out
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _misfits(xyz: Floats, slopes: Floats, neighbours: NDArray[np.int32]) -> Floats:
-    """(M, 8) how far two facets are from continuing each other, in tolerances. Walls continue nothing."""
-    out = np.full(neighbours.shape, 5, np.float32)
+def _fill_misfits(out: Floats, xyz: Floats, slopes: Floats, neighbours: NDArray[np.int32]) -> None:
     for own in range(len(xyz)):
         for k in range(8):
             other = neighbours[own, k]
@@ -142,12 +143,12 @@ def _misfits(xyz: Floats, slopes: Floats, neighbours: NDArray[np.int32]) -> Floa
                 )
                 if abs(dz) < distance + NOISE:
                     out[own, k] = min(max(abs(there), abs(back)) / (NOISE + BEND * distance), 5)
-    return out
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _walled(xyz: Floats, neighbours: NDArray[np.int32], surfaces: NDArray[np.intp]) -> Floats:
-    drops, outline = np.zeros(surfaces.max() + 1, np.float32), np.ones(surfaces.max() + 1, np.float32)
+def _add_outlines(
+    xyz: Floats, neighbours: NDArray[np.int32], surfaces: NDArray[np.intp], drops: Floats, outline: Floats
+) -> None:
     for own in range(len(xyz)):
         for other in neighbours[own]:
             if other < 0:
@@ -157,8 +158,6 @@ def _walled(xyz: Floats, neighbours: NDArray[np.int32], surfaces: NDArray[np.int
                 fall = xyz[own, 2] - xyz[other, 2]
                 drops[surfaces[own]] += fall > DROP + 0.3 * distance
                 outline[surfaces[own]] += 1 if fall > -DROP else RISE
-    drops /= outline
-    return drops
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

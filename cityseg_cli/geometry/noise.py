@@ -7,7 +7,6 @@ noise where it lies outside what the large ones enclose, unless it has the shape
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -96,16 +95,16 @@ def _has_shape(xyz: Points, groups: NDArray[np.intp], asked: NDArray[np.intp], s
     return (in_group > 0.3) | ((marked[nearest] & (distances < 10 * size)).mean(1) > 0.3)
 
 
-@njit(cache=True, nogil=True)
 def _on_a_line(offsets: Points, size: int) -> Flags:
     """Whether a line from each point to one of its neighbours, no steeper than 30°, passes through two more."""
-    found = np.zeros(len(offsets), np.bool_)
-    for row, around in enumerate(offsets):
-        squares = (around * around).sum(1)
-        tolerance = min(0.3**2, 0.03**2 * squares[-1])
-        for other in range(1, len(around)):
-            if 1 < squares[other] < (30 * size) ** 2 and around[other, 2] ** 2 < squares[other] / 4:
-                along = (around * around[other]).sum(1)
-                lined = squares[squares - along * along / squares[other] < tolerance]  # nearest first
-                found[row] |= len(lined) >= 4 and lined[1] < lined[-1] / 3
+    found, squares = np.zeros(len(offsets), bool), np.square(offsets).sum(2)  # nearest first
+    tolerance = np.minimum(0.3**2, 0.03**2 * squares[:, -1:].astype(np.float64))
+    for other in range(1, offsets.shape[1]):
+        length = squares[:, other]
+        rows = np.flatnonzero((length > 1) & (length < (30 * size) ** 2) & (offsets[:, other, 2] ** 2 < length / 4))
+        around, near = offsets[rows], squares[rows]
+        along = np.einsum("nka,na->nk", around, around[:, other])
+        lined = near - along * along / near[:, other, None] < tolerance[rows]
+        second = np.where(lined & (lined.cumsum(1) == 2), near, 0).max(1)
+        found[rows] |= (lined.sum(1) >= 4) & (second < np.where(lined, near, 0).max(1) / 3)
     return found

@@ -21,22 +21,24 @@ def spike_points(xyz: Floats, ground: NDArray[np.intp], size: float, shape: tupl
     facets = Facets.of(xyz, ground, size, shape)
     surfaces = facets.surfaces()
     cells = np.bincount(surfaces)
-    raised = _raised(facets.at, facets.xyz, surfaces, cells, size)
+    raised, small = np.zeros(len(surfaces), bool), np.flatnonzero(cells[surfaces] < LARGEST / size**2)
+    _mark_raised(raised, small, facets.at, facets.xyz, surfaces, cells, size)
     spikes = (np.bincount(surfaces, raised) > cells / 2)[surfaces]
     return spikes[facets.at.take(flat_cells(xyz.take(ground, axis=0) / np.float32(size), shape))]
 
 
 @njit(cache=True, nogil=True)
-def _raised(
+def _mark_raised(
+    raised: NDArray[np.bool_],
+    among: NDArray[np.intp],
     at: NDArray[np.int32],
     xyz: Floats,
     surfaces: NDArray[np.intp],
     cells: NDArray[np.intp],
     size: float,
-) -> NDArray[np.bool_]:
+) -> None:
     """Looks in eight directions for a surface at least as large, so that islands do not bear each other out."""
-    raised = np.zeros(len(xyz), np.bool_)
-    for own in np.flatnonzero(cells[surfaces] < LARGEST / size**2):
+    for own in among:
         found = lower = 0
         for dx, dy in ((1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)):
             for step in range(1, int(REACH / size)):
@@ -49,4 +51,3 @@ def _raised(
                     lower += xyz[own, 2] - xyz[other, 2] > RISE + SLOPE * step * size
                     break
         raised[own] = found >= 3 and lower >= SHARE * found
-    return raised

@@ -112,7 +112,10 @@ class PreparedCloud:
         columns = self.columns_in(box)
         corners, spans = np.stack([columns["x"], columns["y"]], 1), columns[layer].copy()
         low, high = np.array([*box[:2], heights[0]]), np.array([*box[2:], heights[1]])
-        return Window(*_gather(self.records(layer), corners, spans, low, high, origin))
+        most, kinds = np.diff(spans).sum(), ("3f4", "3u1", "f4", "u1", "i4", "u1", "i8")
+        arrays = (*(np.empty(most, kind) for kind in kinds), np.zeros(most, np.float32))
+        count = _gather(arrays, self.records(layer), corners, spans, low, high, origin)
+        return Window(*(array[:count] for array in arrays))
 
     def scene(self, box: Box, radius: float, neighbours: Sequence["PreparedCloud"] = ()) -> Scene:
         """`radius` is in metres. Points of the neighbours have no row in this cloud: -1."""
@@ -169,11 +172,9 @@ def grown(box: Box, by: int) -> Box:
 
 
 @njit(cache=True, nogil=True)
-def _gather(records: Any, corners: Any, spans: Any, low: Any, high: Any, origin: Any) -> Any:
-    most = (spans[:, 1] - spans[:, 0]).sum()
-    xyz, colour = np.empty((most, 3), np.float32), np.empty((most, 3), np.uint8)
-    intensity, returns = np.empty(most, np.float32), np.empty(most, np.uint8)
-    codes, counts, rows = np.empty(most, np.int32), np.empty(most, np.uint8), np.empty(most, np.int64)
+def _gather(arrays: Any, records: Any, corners: Any, spans: Any, low: Any, high: Any, origin: Any) -> int:
+    """Fills the first rows of a `Window`'s arrays, and returns their number."""
+    xyz, colour, intensity, returns, codes, counts, rows, _ = arrays
     n = 0
     for column in range(len(spans)):
         for row in range(spans[column, 0], spans[column, 1]):
@@ -186,4 +187,4 @@ def _gather(records: Any, corners: Any, spans: Any, low: Any, high: Any, origin:
                 intensity[n], returns[n], codes[n] = record.intensity, record.returns, record.code
                 counts[n], rows[n] = record.count, row
                 n += 1
-    return xyz[:n], colour[:n], intensity[:n], returns[:n], codes[:n], counts[:n], rows[:n], np.zeros(n, np.float32)
+    return n
