@@ -1,6 +1,7 @@
-"""A map over threads, and process-wide memory settings."""
+"""A map over threads, and process-wide settings for memory and threads."""
 
 import ctypes
+import gc
 import os
 import platform
 from collections import deque
@@ -34,6 +35,12 @@ def in_threads(
 
 def tune_process() -> None:
     """Ready the whole process for large arrays. Only for our own processes: a library call must not do this."""
+    # Idle threads would spin, which on a busy machine takes the cores from those that they wait for. The libraries
+    # read these as they load.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # the least: 2**4 cycles
+    # Python would search all its objects for garbage again and again while torch and Numba load.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     # Torch's CPU library keeps a compiled kernel for each shape that it has multiplied, and ours seldom recur.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "96")
