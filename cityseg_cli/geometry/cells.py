@@ -18,4 +18,4 @@ def key_cell(key: Any) -> tuple[Any, Any]:
 
 def run_starts(keys: NDArray[np.int64]) -> NDArray[np.intp]:
     """Where each run of equal keys begins."""
-    return np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+    return np.flatnonzero(np.append(np.ones(len(keys[:1]), bool), keys[1:] != keys[:-1]))

@@ -20,7 +20,7 @@ from cityseg_cli.clouds.labels import HIGH_NOISE, LOW_NOISE
 from cityseg_cli.clouds.options import LAS_SUFFIXES
 from cityseg_cli.clouds.points import NO_CODE, ColourDepth, Points
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.geometry.cells import key_cell
+from cityseg_cli.geometry.cells import key_cell, run_starts
 from cityseg_cli.geometry.grids import CONTEXT_GRID, LOCAL_GRID, pick_per_key, rank_in_voxel
 from cityseg_cli.machine import in_threads
 from cityseg_cli.store.buckets import Buckets
@@ -63,10 +63,11 @@ def _packed(first: int, points: Points, drop: Collection[int]) -> tuple[NDArray[
     kept = np.flatnonzero(~(np.isin(codes, list(drop), kind="sort") | column(points.withheld, count, np.bool_)))
     xyz = np.ascontiguousarray(points.xyz)
     buckets = _buckets(xyz, kept)
-    order = np.argsort(buckets, kind="stable")
-    records = np.empty(len(kept), _SPILLED)
-    _pack(records, kept[order], first, xyz, colour, intensity, number, total, codes)
-    return records, buckets[order], count
+    records, ranked = np.empty(len(kept), _SPILLED), np.sort(buckets)
+    starts = run_starts(ranked)
+    rows = _stable_places(buckets, ranked[starts], starts)
+    _pack(records, rows, kept, first, xyz, colour, intensity, number, total, codes)
+    return records, ranked, count
 
 
 @njit(inline="always")
@@ -84,11 +85,35 @@ def _buckets(xyz: NDArray[np.float64], kept: NDArray[np.intp]) -> NDArray[np.int
 
 
 @njit(cache=True, nogil=True)
+def _stable_places(keys: NDArray[np.int64], distinct: NDArray[np.int64], free: NDArray[np.intp]) -> NDArray[np.int64]:
+    """Where a counting sort puts each key. `free` is the first place of each distinct key, and is used up."""
+    places, run = np.empty(len(keys), np.int64), 0
+    for row, key in enumerate(keys):
+        if distinct[run] != key:
+            run, span = 0, len(distinct)
+            while span > 1:  # a binary search without branches
+                run += (distinct[run + span // 2] <= key) * (span // 2)
+                span -= span // 2
+        places[row] = free[run]
+        free[run] += 1
+    return places
+
+
+@njit(cache=True, nogil=True)
 def _pack(
-    records: Any, order: Any, first: int, xyz: Any, colour: Any, intensity: Any, number: Any, total: Any, codes: Any
+    records: Any,
+    rows: Any,
+    kept: Any,
+    first: int,
+    xyz: Any,
+    colour: Any,
+    intensity: Any,
+    number: Any,
+    total: Any,
+    codes: Any,
 ) -> None:
-    for row, point in enumerate(order):
-        record = records[row]
+    for at, point in enumerate(kept):
+        record = records[rows[at]]
         record.x, record.y = _millimetres(xyz[point, 0], _REACH) % BUCKET, _millimetres(xyz[point, 1], _REACH) % BUCKET
         record.z = _millimetres(xyz[point, 2], 2**31 - 1)
         record.intensity, record.code, record.point = intensity[point], codes[point], first + point
@@ -98,15 +123,15 @@ def _pack(
 
 
 @njit(cache=True, nogil=True)
-def _keys_and_ranks(records: Any, rows: Any, size: int, lowest: bool, bits: int) -> Any:
-    """Keys that sort by column first. Heights take the last `bits`."""
+def _keys_and_ranks(records: Any, rows: Any, size: int, lowest: bool, floor: int, bits: int) -> Any:
+    """Keys that sort by column first. Heights, from the `floor` of the lowest voxel, take the last `bits`."""
     keys, ranks = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    floor = records["z"].min() // size
+    inverse = 1 / size  # multiplying is several times faster than dividing, and the halves keep it exact
     for at, row in enumerate(rows):
-        x, y, z = np.int64(records[row].x), np.int64(records[row].y), np.int64(records[row].z)
-        column = x // COLUMN * SIDE + y // COLUMN
-        keys[at] = (column << 18 | x // size << 9 | y // size) << bits | z // size - floor
-        ranks[at] = rank_in_voxel(x % size, y % size, z % size, size, lowest)
+        x, y, z = np.int64(records[row].x), np.int64(records[row].y), records[row].z - floor
+        i, j, k = int((x + 0.5) * inverse), int((y + 0.5) * inverse), int((z + 0.5) * inverse)
+        keys[at] = ((x // COLUMN * SIDE + y // COLUMN) << 18 | i << 9 | j) << bits | k
+        ranks[at] = rank_in_voxel(x - i * size, y - j * size, z - k * size, size, lowest)
     return keys, ranks
 
 
@@ -122,25 +147,31 @@ def _fill_voxels(voxels: Any, records: Any, rows: Any, counts: Any, shift: int) 
 
 
 @njit(cache=True, nogil=True)
-def _fill_offsets(offsets: NDArray[np.uint8], records: Any) -> None:
+def _fill_raw(raw: Any, offsets: NDArray[np.uint8], records: Any, voxels: NDArray[np.int64]) -> None:
     size = round(LOCAL_GRID * 1000)
     for row, record in enumerate(records):
+        raw[row].point, raw[row].voxel, raw[row].code = record.point, voxels[row], record.code
         offsets[row, 0], offsets[row, 1], offsets[row, 2] = record.x % size, record.y % size, record.z % size
 
 
-def _sample(records: NDArray[Any], rows: NDArray[np.int64], size: float, shift: int) -> tuple[Any, Any, Any, Any]:
+def _sample(
+    records: NDArray[Any], rows: NDArray[np.int64], size: float, heights: tuple[int, int], shift: int
+) -> tuple[Any, Any, Any, Any]:
     """The voxels, their rows among the records, their columns, and the voxel of each of `rows`."""
-    millimetres, heights = round(size * 1000), records["z"]
-    bits = ((int(heights.max()) - int(heights.min())) // millimetres + 1).bit_length()
-    keys, ranks = _keys_and_ranks(records, rows, millimetres, size == CONTEXT_GRID, bits)
+    millimetres = round(size * 1000)
+    lowest, highest = (height // millimetres for height in heights)
+    bits = (highest - lowest).bit_length()
+    keys, ranks = _keys_and_ranks(records, rows, millimetres, size == CONTEXT_GRID, lowest * millimetres, bits)
     chosen, groups = pick_per_key(keys, ranks)
-    voxels = np.empty(len(chosen), VOXEL)
-    _fill_voxels(voxels, records, rows[chosen], np.bincount(groups), shift)
-    return voxels, rows[chosen], keys[chosen] >> 18 + bits, groups
+    voxels, rows = np.empty(len(chosen), VOXEL), rows[chosen]
+    _fill_voxels(voxels, records, rows, np.bincount(groups), shift)
+    return voxels, rows, keys[chosen] >> 18 + bits, groups
 
 
-def _census(columns: NDArray[np.int64], codes: NDArray[np.int32]) -> NDArray[Any]:
-    pairs, counts = np.unique(columns << 32 | codes.astype(np.uint32), return_counts=True)
+def _census(columns: NDArray[Any], codes: NDArray[np.int32]) -> NDArray[Any]:
+    """Of the columns' local voxels, which have these codes."""
+    numbers = np.repeat(np.arange(len(columns)), np.diff(columns["local"])[:, 0])
+    pairs, counts = np.unique(numbers << 32 | codes.astype(np.uint32), return_counts=True)
     census = np.empty(len(pairs), CENSUS)
     census["column"], census["code"], census["count"] = pairs >> 32, pairs.astype(np.int32), counts
     return census
@@ -148,19 +179,18 @@ def _census(columns: NDArray[np.int64], codes: NDArray[np.int32]) -> NDArray[Any
 
 def _bucket_arrays(bucket: int, records: NDArray[Any], shift: int) -> dict[str, NDArray[Any]]:
     """What one bucket adds to each file of the store, with rows counted as if it were the first."""
-    local, rows, local_columns, voxel_of = _sample(records, np.arange(len(records)), LOCAL_GRID, shift)
-    context, _, context_columns, _ = _sample(records, rows, CONTEXT_GRID, shift)
+    heights = int(records["z"].min()), int(records["z"].max())
+    local, rows, local_columns, voxel_of = _sample(records, np.arange(len(records)), LOCAL_GRID, heights, shift)
+    context, _, context_columns, _ = _sample(records, rows, CONTEXT_GRID, heights, shift)
     present = np.flatnonzero(np.bincount(context_columns))
     columns = np.empty(len(present), COLUMNS)
     corner = np.array(key_cell(bucket))[:, None] * BUCKET
     columns["x"], columns["y"] = corner + np.array(np.divmod(present, SIDE)) * COLUMN
     for layer, numbers in (("local", local_columns), ("context", context_columns)):
         columns[layer] = np.searchsorted(numbers, present[:, None] + [0, 1])
-    census = _census(np.searchsorted(present, local_columns), local["code"])
-    raw = np.empty(len(records), RAW)
-    raw["point"], raw["voxel"], raw["code"] = records["point"], voxel_of, records["code"]
-    offsets = np.empty(len(records), OFFSETS)
-    _fill_offsets(offsets["xyz"], records)
+    census = _census(columns, local["code"])
+    raw, offsets = np.empty(len(records), RAW), np.empty(len(records), OFFSETS)
+    _fill_raw(raw, offsets["xyz"], records, voxel_of)
     return {"local": local, "context": context, "columns": columns, "census": census, "raw": raw, "offsets": offsets}
 
 
@@ -197,7 +227,7 @@ def copy_with_codes(cloud: PreparedCloud, codes: NDArray[np.int32], folder: Path
     shutil.copytree(cloud.folder, folder)
     local, context, raw = (cloud.records(name).copy() for name in ("local", "context", "raw"))
     local["code"], context["code"], raw["code"] = codes, NO_CODE, codes[raw["voxel"]]
-    census = _census(np.repeat(np.arange(len(cloud.columns)), np.diff(cloud.columns["local"])[:, 0]), codes)
+    census = _census(cloud.columns, codes)
     for name, records in (("local", local), ("context", context), ("raw", raw), ("census", census)):
         records.tofile(folder / f"{name}.bin")
 

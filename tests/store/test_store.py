@@ -75,6 +75,7 @@ def test_a_cut_off_store_is_refused(cityseg, write_las, tmp_path):
 def test_threads_and_spilling_to_disk_change_no_byte(tmp_path, monkeypatch):
     random = np.random.default_rng(0)
     chunks = [Points(random.uniform(-100, 100, (3000, 3))) for _ in range(6)]
+    monkeypatch.setattr("cityseg_cli.store.prepare.get_num_threads", lambda: 2)
     prepare_points(chunks, "a", tmp_path / "memory")
     monkeypatch.setattr("cityseg_cli.store.prepare.IN_MEMORY", 200_000)
     monkeypatch.setattr("cityseg_cli.store.prepare.get_num_threads", lambda: 1)
