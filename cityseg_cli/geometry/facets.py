@@ -65,7 +65,7 @@ class Facets:
         count = surfaces.max() + 1
         drops, outline = np.zeros(count, np.float32), np.ones(count, np.float32)
         _add_outlines(self.xyz, self.neighbours, surfaces, drops, outline)
-        return drops / outline
+        return np.divide(drops, outline, out=drops)
 
     def spread(self, values: Floats, steps: int) -> Floats:
         """The values averaged along smooth surfaces, over a few cells."""
