@@ -84,6 +84,8 @@ def segment(
                 if is_done(job.source, job.destination, job.digest, job.neighbours.values()):
                     del jobs[job.source]
                     run.resumed += 1
+                    if not job.destination.with_suffix(".qml").exists():  # the run was killed in between
+                        write_style(job.destination, run.legend)
             if earlier:
                 on_start(run)
             size = sum(source.stat().st_size for source in jobs) or 1

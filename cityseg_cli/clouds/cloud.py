@@ -32,6 +32,7 @@ class Cloud(ABC):
     has_high_noise = True  # whether its output has class 18
     count: int | None = None  # of the points, if the header says
     stated_bounds: NDArray[np.float64] | None = None  # the header's lowest and highest corner, which may be false
+    decoded_copy: Path | None = None  # where a compressed file may keep its points, so that they are decoded only once
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
@@ -105,6 +106,9 @@ class Cloud(ABC):
         for code in codes:
             if not 0 <= code <= 255:
                 raise CitysegError(f"{self.path}: class code {code} cannot be stored. Use codes from 0 to 255.")
+
+    def check_destination(self, destination: Path) -> None:  # noqa: B027 (most formats refuse none)
+        """Refuse, before any work is done, points that `write` could not store under this name."""
 
     def write(self, destination: Path, labelling: Labelling, las14: bool = False) -> None:
         """Write a copy with the labels added, whole or not at all. LAS is compressed if the name ends in .laz."""

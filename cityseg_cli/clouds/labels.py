@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +90,7 @@ def with_labels(
         start, stop = stop, stop + length(chunk)
         if stop > len(labelling.labels):
             break
-        part = slice(start, stop)
-        own = None if labelling.own is None else labelling.own[part]
-        yield chunk, replace(labelling, labels=labelling.labels[part], confidence=labelling.confidence[part], own=own)
+        yield chunk, labelling.of_points(slice(start, stop))
     if stop != len(labelling.labels):
         raise CitysegError(
             f"{path}: the file does not have the {len(labelling.labels):,} points that were labelled. "

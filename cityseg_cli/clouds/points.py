@@ -1,7 +1,7 @@
 """Points as every reader delivers them, the depth of their colours, and labels as every writer takes them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -45,6 +45,10 @@ class Labelling:
     own: NDArray[np.uint8] | None = None  # (N,) the class, where an earlier run wrote it, and elsewhere 0
     marked: bool = False  # whether the confidences are to hold the classes that cityseg wrote
     count_kept: Callable[[int], None] = lambda _: None  # is told of points that only `reclassify` would give their code
+
+    def of_points(self, rows: slice | NDArray[np.intp]) -> "Labelling":
+        own = None if self.own is None else self.own[rows]
+        return replace(self, labels=self.labels[rows], confidence=self.confidence[rows], own=own)
 
 
 Chunk = TypeVar("Chunk")

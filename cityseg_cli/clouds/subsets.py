@@ -3,15 +3,32 @@
 import tempfile
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cityseg_cli.clouds.cloud import Cloud
 from cityseg_cli.clouds.formats.las.cloud import LasCloud
 from cityseg_cli.clouds.formats.ply.cloud import PlyCloud
+from cityseg_cli.clouds.opening import open_cloud
+from cityseg_cli.clouds.points import Labelling
 from cityseg_cli.errors import CitysegError, explained, not_labelled
-from cityseg_cli.files import atomic
+from cityseg_cli.files import ScratchFolder, atomic
+
+
+def write_crop(cloud: Cloud, destination: Path, labelling: Labelling, numbers: NDArray[np.intp], las14: bool) -> None:
+    """Like `Cloud.write`, of only the points with these ascending numbers."""
+    labelling = replace(labelling, crop=True)
+    if isinstance(cloud, LasCloud):
+        cloud.only(numbers).write(destination, labelling.of_points(numbers), las14)
+        return
+    inside = np.zeros(len(labelling.labels), bool)
+    inside[numbers] = True
+    with ScratchFolder() as folder:
+        cloud.write(whole := folder / f"whole{'.ply' if isinstance(cloud, PlyCloud) else '.las'}", labelling, las14)
+        write_subsets(open_cloud(whole), {destination: [True]}, inside)
 
 
 def write_subsets(

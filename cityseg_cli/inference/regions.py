@@ -58,6 +58,13 @@ def region_corners(cloud: PreparedCloud, window: Box | None = None) -> NDArray[n
     return np.unique(np.stack([columns["x"], columns["y"]], 1) // REGION, axis=0) * REGION
 
 
+def regions_around(window: Box) -> Box:
+    """What the regions that reach into a window cover, with their overlap."""
+    west, south = (edge // REGION * REGION for edge in window[:2])
+    east, north = (-(-edge // REGION) * REGION for edge in window[2:])
+    return grown((west, south, east, north), OVERLAP * 1000)
+
+
 def region_at(
     corner: NDArray[np.int64],
     cloud: PreparedCloud,

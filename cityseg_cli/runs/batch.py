@@ -3,52 +3,32 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor
-from contextlib import suppress
-from dataclasses import replace
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import lru_cache, partial
+from itertools import zip_longest
 from pathlib import Path
 
-from cityseg_cli.clouds.formats.las.cloud import LasCloud
-from cityseg_cli.clouds.opening import open_cloud
-from cityseg_cli.clouds.options import LAS_SUFFIXES, ReadOptions
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.inference.options import SegmentOptions
-from cityseg_cli.runs.files import FileSegmenter, Job, Outcome
-from cityseg_cli.runs.workers import each_file
+from cityseg_cli.runs.files import FileSegmenter, Job, LabelledJob, Outcome, PreparedJob
+from cityseg_cli.runs.prepared_files import Keeper
+from cityseg_cli.runs.workers import Processes, attempt, each_file
+
+Results = Iterator[tuple[Path, Outcome | CitysegError]]
+STAGES = 3  # preparing, labelling and writing
 
 _one_at_a_time = threading.Lock()  # a Dask worker has many threads, and one file already uses every core
 
 
 @lru_cache(maxsize=1)
-def _segmenter(options: SegmentOptions, run: bytes) -> FileSegmenter:
+def _segmenter(options: SegmentOptions, run: bytes, shared: Path | None) -> FileSegmenter:
     """`run` keeps a long-lived worker from using an earlier run's weights or files."""
-    return FileSegmenter(options)
+    return FileSegmenter(options, shared)
 
 
-def _segment(options: SegmentOptions, run: bytes, job: Job) -> Outcome:
+def _segment(options: SegmentOptions, run: bytes, shared: Path | None, job: Job) -> Outcome:
     with _one_at_a_time:
-        return _run_job(_segmenter(options, run), job)
-
-
-def _run_job(segmenter: FileSegmenter, job: Job, advance: Callable[[float], None] = lambda _: None) -> Outcome:
-    reading = segmenter.options.reading
-    if job.source.suffix.lower() in LAS_SUFFIXES:
-        LasCloud(job.source, reading).check_destination(job.destination)
-    try:
-        return segmenter.segment(job, advance)
-    except CitysegError:
-        # A footprint seldom reads a whole file, so a neighbour's fault may show only now. Its own job reports it.
-        readable = {path: digest for path, digest in job.neighbours.items() if _is_readable(path, reading)}
-        if readable == job.neighbours:
-            raise
-        return segmenter.segment(replace(job, neighbours=readable), advance)
-
-
-def _is_readable(path: Path, reading: ReadOptions) -> bool:
-    with suppress(CitysegError):
-        return all(True for _ in open_cloud(path, reading).chunks())
-    return False
+        return _segmenter(options, run, shared).segment(job)
 
 
 def segment_files(
@@ -56,16 +36,48 @@ def segment_files(
     jobs: Mapping[Path, Job],
     executor: Executor | None = None,
     advance: Callable[[float], None] = lambda _: None,
-) -> Iterator[tuple[Path, Outcome | CitysegError]]:
+) -> Results:
     """`advance` is told of bytes done."""
-
-    def here(job: Job) -> Outcome:
-        return _run_job(segmenter, job, lambda share: advance(share * job.source.stat().st_size))
-
+    in_hand = 2 * executor.workers if isinstance(executor, Processes) else STAGES
+    keeper = Keeper(segmenter.files, {path: job.paths for path, job in jobs.items()}, in_hand)
     if executor is None:
-        yield from each_file(None, here, jobs)
-        return
-    work = partial(_segment, segmenter.options.absolute(), os.urandom(8))
-    for path, result in each_file(executor, work, {path: job.absolute() for path, job in jobs.items()}):
-        advance(path.stat().st_size)
+        results = _overlapped(segmenter, jobs, advance)
+    else:
+        shared, most = (segmenter.files.folder, in_hand) if isinstance(executor, Processes) else (None, None)
+        work = partial(_segment, segmenter.options.absolute(), os.urandom(8), shared)
+        results = each_file(executor, work, {path: job.absolute() for path, job in jobs.items()}, most)
+    for path, result in results:
+        keeper.job_done(path)
+        advance(path.stat().st_size * (1 if executor else 0.1))
         yield path, result
+
+
+def _overlapped(segmenter: FileSegmenter, jobs: Mapping[Path, Job], advance: Callable[[float], None]) -> Results:
+    """While this thread labels one file, others prepare the next and write the last."""
+
+    def prepare(path: Path) -> PreparedJob | CitysegError:
+        return attempt(segmenter.prepare, path, jobs[path])
+
+    def label(prepared: PreparedJob) -> LabelledJob:
+        size = prepared.job.source.stat().st_size
+        advance(0.1 * size)
+        return segmenter.label(prepared, lambda share: advance(0.8 * share * size))
+
+    paths = list(jobs)
+    preparing: Future[PreparedJob | CitysegError] | None = None
+    writing: tuple[Path, Future[Outcome | CitysegError]] | None = None
+    with ThreadPoolExecutor(STAGES - 1) as pool:
+        try:
+            for path, following in zip_longest(paths, paths[1:]):
+                prepared = preparing.result() if preparing else prepare(path)
+                preparing = pool.submit(prepare, following) if following else None
+                labelled = attempt(label, path, prepared)
+                if writing:
+                    yield writing[0], writing[1].result()
+                if following:
+                    writing = path, pool.submit(attempt, segmenter.write, path, labelled)
+                else:
+                    yield path, attempt(segmenter.write, path, labelled)
+        except BaseException:
+            segmenter.files.cancelled.set()
+            raise

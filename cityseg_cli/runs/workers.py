@@ -4,10 +4,12 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 from multiprocessing import get_context, parent_process
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import torch
@@ -20,8 +22,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def _attempt(work: Callable[[Item], Result], path: Path, item: Item) -> Result | CitysegError:
-    """Whatever goes wrong with one file, such as running out of memory, the others still get their turn."""
+def attempt(work: Callable[[Item], Result], path: Path, item: Item | CitysegError) -> Result | CitysegError:
+    """Whatever goes wrong with one file, such as running out of memory, the others still get their turn.
+
+    The error of an earlier stage is passed on.
+    """
+    if isinstance(item, CitysegError):
+        return item
     try:
         with explained(path):
             return work(item)
@@ -32,19 +39,27 @@ def _attempt(work: Callable[[Item], Result], path: Path, item: Item) -> Result |
 
 
 def each_file(
-    executor: Executor | None, work: Callable[[Item], Result], items: Mapping[Path, Item]
+    executor: Executor | None, work: Callable[[Item], Result], items: Mapping[Path, Item], most: int | None = None
 ) -> Iterator[tuple[Path, Result | CitysegError]]:
-    """Each file's result or error, as they come."""
+    """Each file's result or error, as they come. At `most` so many have been handed out and not yet yielded."""
     if executor is None:
-        yield from ((path, _attempt(work, path, item)) for path, item in items.items())
+        yield from ((path, attempt(work, path, item)) for path, item in items.items())
         return
-    futures: dict[Any, Path] = {executor.submit(_attempt, work, path, item): path for path, item in items.items()}
-    for future in as_completed(futures):
-        path = futures[future]
+    waiting, finished = iter(items.items()), SimpleQueue[tuple[Path, Future[Any]]]()
+
+    def submit(count: int | None) -> None:
+        for path, item in itertools.islice(waiting, count):
+            future = executor.submit(attempt, work, path, item)
+            future.add_done_callback(partial(lambda path, future: finished.put((path, future)), path))
+
+    submit(most)
+    for _ in items:
+        path, future = finished.get()
         if future.exception() is None:
             yield path, future.result()
         else:
             yield path, CitysegError(f"{path}: its worker died. Use fewer workers if memory ran out, and --resume.")
+        submit(1)
 
 
 def _start_worker(number: int, workers: int) -> None:
@@ -60,12 +75,12 @@ def _start_worker(number: int, workers: int) -> None:
         torch.cuda.set_device(number % torch.cuda.device_count())
 
 
-class _Processes(ThreadPoolExecutor):
+class Processes(ThreadPoolExecutor):
     """Each thread has one process, and replaces it if it dies. In an ordinary pool, one death fails all later work."""
 
     def __init__(self, workers: int) -> None:
         super().__init__(workers)
-        self._workers, self._numbers, self._own = workers, itertools.count(), threading.local()
+        self.workers, self._numbers, self._own = workers, itertools.count(), threading.local()
         self._pools: dict[int, ProcessPoolExecutor] = {}
 
     def submit(self, work: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
@@ -76,7 +91,7 @@ class _Processes(ThreadPoolExecutor):
             self._own.number = next(self._numbers)
         number = self._own.number
         if number not in self._pools:
-            self._pools[number] = ProcessPoolExecutor(1, get_context("spawn"), _start_worker, (number, self._workers))
+            self._pools[number] = ProcessPoolExecutor(1, get_context("spawn"), _start_worker, (number, self.workers))
         try:
             return self._pools[number].submit(work, *arguments, **keywords).result()
         except BrokenExecutor:
@@ -104,7 +119,7 @@ def open_executor(workers: int, scheduler: str | None) -> Iterator[Executor | No
         with client:
             yield client.get_executor(pure=False)
     elif workers > 1:
-        with closing(_Processes(workers)) as processes:
+        with closing(Processes(workers)) as processes:
             yield processes
     else:
         yield None

@@ -5,7 +5,7 @@ Points are first sorted into square buckets, on disk if they are many. Each buck
 
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,12 @@ def _numbered(chunks: Iterable[Points], source: str) -> Iterator[tuple[int, Poin
         first += len(points.xyz)
 
 
+def left_out(points: Points, drop: Collection[int]) -> NDArray[np.bool_]:
+    """The withheld points, and those with a code in `drop`."""
+    mask = np.zeros(len(points.xyz), bool) if points.withheld is None else points.withheld.copy()
+    return mask if points.codes is None else mask | np.isin(points.codes, list(drop), kind="sort")
+
+
 def _packed(first: int, points: Points, drop: Collection[int]) -> tuple[NDArray[Any], NDArray[np.int64], int]:
     """The kept points as records, sorted by bucket, their buckets, and how many points there were."""
     count = len(points.xyz)
@@ -60,7 +66,7 @@ def _packed(first: int, points: Points, drop: Collection[int]) -> tuple[NDArray[
     colour = column(points.colour, (count, 3), np.uint16)
     number, total = (column(values, count, np.uint8) for values in (points.return_number, points.return_count))
     intensity = np.nan_to_num(column(points.intensity, count, np.float32))
-    kept = np.flatnonzero(~(np.isin(codes, list(drop), kind="sort") | column(points.withheld, count, np.bool_)))
+    kept = np.flatnonzero(~left_out(points, drop))
     xyz = np.ascontiguousarray(points.xyz)
     buckets = _buckets(xyz, kept)
     records, ranked = np.empty(len(kept), _SPILLED), np.sort(buckets)
@@ -232,6 +238,12 @@ def copy_with_codes(cloud: PreparedCloud, codes: NDArray[np.int32], folder: Path
         records.tofile(folder / f"{name}.bin")
 
 
-def prepare_cloud(cloud: Cloud, folder: Path) -> PreparedCloud:
-    noise = (LOW_NOISE, HIGH_NOISE) if cloud.path.suffix.lower() in LAS_SUFFIXES else ()  # other codes are not ASPRS
-    return prepare_points(without_own_classes(cloud), str(cloud.path), folder, noise)
+def noise_codes(cloud: Cloud) -> tuple[int, ...]:
+    return (LOW_NOISE, HIGH_NOISE) if cloud.path.suffix.lower() in LAS_SUFFIXES else ()  # other codes are not ASPRS
+
+
+def prepare_cloud(
+    cloud: Cloud, folder: Path, sift: Callable[[Points], Points] = lambda points: points
+) -> PreparedCloud:
+    """`sift` sees each chunk in turn, and may withhold more of its points."""
+    return prepare_points(map(sift, without_own_classes(cloud)), str(cloud.path), folder, noise_codes(cloud))

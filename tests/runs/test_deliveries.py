@@ -12,15 +12,19 @@ import numpy as np
 import pytest
 from pyproj import CRS, Transformer
 
+import cityseg_cli
+from cityseg_cli import ReadOptions, SegmentOptions
 from cityseg_cli.clouds.formats.las.cloud import LasCloud
 from cityseg_cli.clouds.opening import open_cloud
 from cityseg_cli.errors import damaged
 from cityseg_cli.files import atomic
 from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.runs import prepared_files
 from cityseg_cli.runs.adjacency import footprint
 from cityseg_cli.runs.workers import open_executor
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
+from cityseg_cli.store.prepare import prepare_cloud
 
 LABELS = "--labels", "roof,facade,tree,road,grass,car", "--no-picture"
 CUT = 30.37
@@ -183,6 +187,29 @@ def test_a_neighbour_with_a_hidden_fault_fails_alone(cityseg, quarters, monkeypa
     result = cityseg("segment", "cut/0.laz", "cut/1.laz", *LABELS, "--crs", "EPSG:2154", "-o", "out", ok=False)
     assert "1 of 2 files failed" in result.err
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["0.laz", "0.qml"]
+
+
+@pytest.mark.parametrize("room", [True, False])
+def test_each_file_is_prepared_once_and_removed_after_its_last_use(write_las, monkeypatch, tmp_path, room):
+    random, prepared, folders, left = np.random.default_rng(0), [], [], []
+    ring = [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)]  # the last file needs the first
+    for number, (x, y) in enumerate(ring):
+        write_las(tmp_path / f"{number}.laz", random.uniform(0, [50, 50, 0.1], (300, 3)) + np.array([x, y, 0]) * 50)
+
+    def prepare(cloud, folder, sift):
+        prepared.append(cloud.path.stem)
+        folders.append(folder.parents[2])
+        return prepare_cloud(cloud, folder, sift)
+
+    monkeypatch.setattr(prepared_files, "prepare_cloud", prepare)
+    monkeypatch.setattr(prepared_files, "SHARE_OF_DISK", 1 if room else -1)
+    options = SegmentOptions(reading=ReadOptions(crs="EPSG:2154"))
+    run = cityseg_cli.segment(
+        tmp_path, "ground", tmp_path / "out", options, on_file=lambda _: left.append([*folders[0].iterdir()])
+    )
+    assert [outcome.destination.stem for outcome in run.outcomes] == list("01234567")
+    assert set(prepared) == set("01234567") and (len(prepared) == 8) == room
+    assert left[0] and not left[-1]
 
 
 def test_what_cannot_be_written_is_refused_before_inference(cityseg, write_las, town, monkeypatch, tmp_path):

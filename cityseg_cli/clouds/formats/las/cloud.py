@@ -1,12 +1,13 @@
 """LAS 1.0 to 1.5, LAZ and COPC."""
 
+import copy
 import shutil
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import lazrs
 import numpy as np
@@ -17,7 +18,16 @@ from cityseg_cli.clouds.formats.las import header as las
 from cityseg_cli.clouds.formats.las import writer
 from cityseg_cli.clouds.formats.las.crs import with_crs
 from cityseg_cli.clouds.formats.las.extra import extra_fields
-from cityseg_cli.clouds.formats.las.records import Rows, check_length, field_view, probe_rows, read_rows, standard_view
+from cityseg_cli.clouds.formats.las.records import (
+    Rows,
+    check_length,
+    field_view,
+    probe_rows,
+    read_chosen,
+    read_once,
+    read_rows,
+    standard_view,
+)
 from cityseg_cli.clouds.formats.las.upgrade import upgrade_header, upgrade_rows
 from cityseg_cli.clouds.formats.streams import read_records
 from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, as_codes, no_such_field
@@ -39,6 +49,8 @@ POINT_LAYERS = (  # what `Points` needs, besides X, Y and the returns
 
 
 class LasCloud(Cloud):
+    _chosen: NDArray[np.intp] | None = None
+
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path, options)
         self.header = header = las.read_header(path)
@@ -72,9 +84,21 @@ class LasCloud(Cloud):
             )
 
     def check_destination(self, destination: Path) -> None:
-        """Refuse, before any work is done, waveforms that `write` could not compress."""
         if destination.suffix.lower() == ".laz" and self.header.has_layered_waveforms:
-            deque(writer.compressible(self.path, self.header, read_rows(self.path, self.header)), maxlen=0)
+            deque(writer.compressible(self.path, self.header, self._rows()), maxlen=0)
+
+    def only(self, numbers: NDArray[np.intp]) -> Self:
+        """The cloud as if it had only the points with these ascending numbers."""
+        part = copy.copy(self)
+        part._chosen = numbers
+        return part
+
+    def _rows(self, layers: int | None = None) -> Iterator[Rows]:
+        if self._chosen is not None:
+            return read_chosen(self.path, self.header, self._chosen)
+        if self.decoded_copy and self.header.compressed:
+            return read_once(self.path, self.header, self.decoded_copy, layers)
+        return read_rows(self.path, self.header, layers)
 
     def _legend_text(self) -> bytes:
         return b"".join(self.header.payloads(las.LEGEND))
@@ -123,7 +147,7 @@ class LasCloud(Cloud):
         coloured = "red" in self.header.point_format.dimension_names
         labelled = {LABEL, CONFIDENCE} <= self._extras.keys()
         layers = POINT_LAYERS | (lazrs.SELECTIVE_DECOMPRESS_ALL_EXTRA_BYTES if labelled else 0)
-        for rows in read_rows(self.path, self.header, layers if self._class_field == "classification" else None):
+        for rows in self._rows(layers if self._class_field == "classification" else None):
             record = standard_view(rows, self.header.point_format)
             yield Points(
                 xyz=self._xyz(rows),
@@ -170,7 +194,7 @@ class LasCloud(Cloud):
         return upgrade_header(self.header, declared)
 
     def _write(self, draft: Path, destination: Path, labelling: Labelling, las14: bool) -> None:
-        header, chunks = self._output_header(), read_rows(self.path, self.header)
+        header, chunks = self._output_header(), self._rows()
         if las14 and not header.extended:
             header = self._upgraded_header()
             chunks = (upgrade_rows(rows, self.header, header) for rows in chunks)
@@ -179,8 +203,7 @@ class LasCloud(Cloud):
 
     def labelled_records(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         """The points as the file has them, with their labels if it has any."""
-        chunks = read_rows(self.path, self.header)
-        return ((rows, self._field(rows, LABEL) if LABEL in self._extras else None) for rows in chunks)
+        return ((rows, self._field(rows, LABEL) if LABEL in self._extras else None) for rows in self._rows())
 
     def write_records(self, draft: Path, destination: Path, records: BinaryIO, count: int) -> None:
         """Write a copy that has only these of `labelled_records`."""
@@ -191,8 +214,8 @@ class LasCloud(Cloud):
 
     def _copy_waveform_files(self, destination: Path) -> None:
         for sidecar in self._waveform_files():
-            if not (copy := destination.with_suffix(sidecar.suffix)).exists():
-                with atomic(copy) as sidecar_draft:
+            if not (beside := destination.with_suffix(sidecar.suffix)).exists():
+                with atomic(beside) as sidecar_draft:
                     shutil.copyfile(sidecar, sidecar_draft)
 
     def _waveform_files(self) -> list[Path]:

@@ -1,11 +1,13 @@
 """The point records of a LAS or LAZ file, read as rows of bytes."""
 
 import math
+import shutil
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import lazrs
 import numpy as np
@@ -16,13 +18,15 @@ from cityseg_cli.clouds import points
 from cityseg_cli.clouds.formats.las.header import LASZIP, LasHeader
 from cityseg_cli.clouds.formats.streams import read_records, wrong_count
 from cityseg_cli.errors import CitysegError, damaged
+from cityseg_cli.files import atomic
 
 Rows = NDArray[np.uint8]  # (points, bytes per point)
 
 UNCHUNKED_COMPRESSOR = 1  # LASzip 1.x
 MAX_PARALLEL_CHUNK = 5_000_000  # points; the parallel decompressor holds whole LAZ chunks in memory
-PROBE_POINTS = 50_000  # as in a usual LAZ chunk
+BLOCK_POINTS = 50_000  # as in a usual LAZ chunk
 PROBE_PLACES = (0, 1, 1 / 2, 1 / 4, 3 / 4, 1 / 8, 3 / 8, 5 / 8, 7 / 8)  # as shares of the file
+SHARE_OF_DISK = 1 / 16  # of the free space, which a decoded copy may take
 
 
 def field_view(rows: Rows, offset: int, dtype: np.dtype) -> np.ndarray:
@@ -59,28 +63,82 @@ def read_rows(path: Path, header: LasHeader, layers: int | None = None) -> Itera
             yield from read_records(path, file, np.dtype((np.uint8, header.point_size)), header.count)
 
 
+def read_once(path: Path, header: LasHeader, copy: Path, layers: int | None = None) -> Iterator[Rows]:
+    """Like `read_rows`. The first reading to the end leaves a plain copy for the next, if there is ample room."""
+    if copy.exists():
+        for start in range(0, header.count, points.CHUNK_POINTS):  # a map for each, which ends with it
+            whole = np.memmap(copy, np.uint8, "r", shape=(header.count, header.point_size))
+            yield np.asarray(whole[start : start + points.CHUNK_POINTS])
+    elif header.count * header.point_size > SHARE_OF_DISK * shutil.disk_usage(copy.parent).free:
+        yield from read_rows(path, header, layers)
+    else:
+        with atomic(copy) as draft, draft.open("wb") as target:
+            for rows in read_rows(path, header):
+                target.write(rows.data)
+                yield rows
+
+
+def read_chosen(path: Path, header: LasHeader, numbers: NDArray[np.intp]) -> Iterator[Rows]:
+    """The points with these ascending numbers. Only the blocks that hold some are read."""
+    with path.open("rb") as file, _decoding(path):
+        blocks = _blocks(path, file, header)
+        if (largest := max(block.size for block in blocks)) > MAX_PARALLEL_CHUNK:
+            for number, rows in enumerate(read_rows(path, header)):
+                if len(found := _among(numbers, number * points.CHUNK_POINTS, len(rows))):
+                    yield rows[found]
+            return
+        blocks = [block for block in blocks if len(_among(numbers, block.first, block.size))]
+        for at in range(0, len(blocks), step := math.ceil(points.CHUNK_POINTS / largest)):
+            batch = blocks[at : at + step]
+            starts = accumulate((block.size for block in batch), initial=0)
+            places = [_among(numbers, block.first, block.size) + next(starts) for block in batch]
+            yield _read_blocks(file, header, batch, lazrs.SELECTIVE_DECOMPRESS_ALL)[np.concatenate(places)]
+
+
+def _among(numbers: NDArray[np.intp], first: int, count: int) -> NDArray[np.intp]:
+    """Those that lie in a run of points, counted from its first."""
+    return numbers[slice(*np.searchsorted(numbers, [first, first + count]))] - first
+
+
 def probe_rows(path: Path, header: LasHeader) -> Iterator[Rows]:
     """The first and last points, then runs from ever more places in between. Only X, Y and Z are sure to be decoded."""
-    start = int(header.fields["points_start"])
     with path.open("rb") as file, _decoding(path):
-        if header.compressed:
-            table, start = _laz_chunks(path, file, header), start + 8  # past the pointer to the table
-        else:
-            table = [(PROBE_POINTS, PROBE_POINTS * header.point_size)] * math.ceil(header.count / PROBE_POINTS)
-        firsts, offsets = np.cumsum([(0, start), *table], axis=0).T.tolist()
-        counts = np.diff(np.minimum(firsts, header.count)).tolist()
-        usable = [index for index, count in enumerate(counts) if 0 < count <= points.CHUNK_POINTS]
-        for index in dict.fromkeys(usable[round(place * (len(usable) - 1))] for place in PROBE_PLACES if usable):
-            file.seek(offsets[index])
-            if not header.compressed:
-                yield from read_records(path, file, np.dtype((np.uint8, header.point_size)), counts[index])
-                continue
-            rows, data = np.empty((counts[index], header.point_size), np.uint8), file.read(table[index][1])
-            selection = lazrs.DecompressionSelection(lazrs.SELECTIVE_DECOMPRESS_Z)
-            lazrs.decompress_points_with_chunk_table(
-                data, header.payload(LASZIP), rows.reshape(-1), [(len(rows), len(data))], selection
-            )
-            yield rows
+        usable = [block for block in _blocks(path, file, header) if 0 < block.size <= points.CHUNK_POINTS]
+        for block in dict.fromkeys(usable[round(place * (len(usable) - 1))] for place in PROBE_PLACES if usable):
+            yield _read_blocks(file, header, [block], lazrs.SELECTIVE_DECOMPRESS_Z)
+
+
+class _Block(NamedTuple):
+    """A run of points that can be read without the others."""
+
+    first: int
+    size: int  # points
+    offset: int  # bytes
+    length: int
+
+
+def _blocks(path: Path, file: BinaryIO, header: LasHeader) -> list[_Block]:
+    start = int(header.fields["points_start"])
+    if header.compressed:
+        table, start = _laz_chunks(path, file, header), start + 8  # past the pointer to the table
+    else:
+        table = [(BLOCK_POINTS, BLOCK_POINTS * header.point_size)] * math.ceil(header.count / BLOCK_POINTS)
+    firsts, offsets = np.cumsum([(0, start), *table], axis=0).T
+    sizes = np.diff(np.minimum(firsts, header.count))
+    return list(map(_Block._make, np.column_stack([firsts[:-1], sizes, offsets[:-1], np.diff(offsets)]).tolist()))
+
+
+def _read_blocks(file: BinaryIO, header: LasHeader, blocks: list[_Block], layers: int) -> Rows:
+    data = bytearray()
+    for block in blocks:
+        file.seek(block.offset)
+        data += file.read(block.length if header.compressed else block.size * header.point_size)
+    if not header.compressed:
+        return np.frombuffer(data, np.uint8).reshape(-1, header.point_size)
+    rows = np.empty((sum(block.size for block in blocks), header.point_size), np.uint8)
+    table, selection = [(block.size, block.length) for block in blocks], lazrs.DecompressionSelection(layers)
+    lazrs.decompress_points_with_chunk_table(bytes(data), header.payload(LASZIP), rows.reshape(-1), table, selection)
+    return rows
 
 
 def _decompressed(path: Path, file: BinaryIO, header: LasHeader, layers: int) -> Iterator[Rows]:

@@ -50,7 +50,7 @@ def write_las(
 ) -> None:
     """Write the points that `header` describes. Its long extended records are copied from `source`."""
     extras = [*kept_fields(header), *OUR_FIELDS]
-    rows = _labelled(source, header, chunks, labelling)
+    rows = _labelled(source, header, chunks, labelling, _point_size(header, extras))
     write_rows(draft, destination, source, header, rows, extras, legend_text(labelling).encode())
 
 
@@ -64,17 +64,17 @@ def write_rows(
     legend: bytes,
 ) -> None:
     """Write finished rows, which end in the fields `extras` and then in the trailing bytes that `header` has."""
-    compress, trailing = destination.suffix.lower() == ".laz", trailing_size(header)
-    if padding := max(padding_size(header, extras) - trailing, 0):
-        chunks = (np.pad(rows, ((0, 0), (0, padding))) for rows in chunks)
+    compress, size = destination.suffix.lower() == ".laz", _point_size(header, extras)
+    if padding_size(header, extras) > trailing_size(header):
+        chunks = (np.pad(rows, ((0, 0), (0, lack))) if (lack := size - rows.shape[1]) else rows for rows in chunks)
         names = [field.name for field in extras]
         extras = [field.unlike(names) if field.name == LASPY_NAME else field for field in extras]
-    extra_size = total_size(extras) + trailing + padding
+    extra_size = size - header.point_format.size
     laszip = lazrs.LazVlr.new_for_compression(header.point_format.id, extra_size) if compress else None
     vlrs = [*_kept_records(header.vlrs), *_our_records(header, extras, legend, laszip)]
     fields = header.fields.copy()
     fields["point_format"] = header.point_format.id | (las.COMPRESSED_BIT if compress else 0)
-    fields["point_size"] = header.point_format.size + extra_size
+    fields["point_size"] = size
     fields["vlr_count"] = len(vlrs)
     if header.extended and not header.payloads(las.GEOKEYS):  # the bit is required even without a CRS
         fields["encoding"] |= las.WKT_BIT
@@ -92,6 +92,10 @@ def write_rows(
         file.seek(0)
         file.write(fields.tobytes()[:known_size])
     set_index_aside(destination, source)
+
+
+def _point_size(header: LasHeader, extras: list[ExtraField]) -> int:
+    return header.point_format.size + total_size(extras) + max(trailing_size(header), padding_size(header, extras))
 
 
 def _kept_records(records: Iterable[Record]) -> list[Record]:
@@ -126,7 +130,9 @@ def compressible(source: Path, header: LasHeader, chunks: Iterable[Rows]) -> Ite
         yield rows
 
 
-def _labelled(source: Path, header: LasHeader, chunks: Iterable[Rows], labelling: Labelling) -> Iterator[Rows]:
+def _labelled(
+    source: Path, header: LasHeader, chunks: Iterable[Rows], labelling: Labelling, size: int
+) -> Iterator[Rows]:
     point_format = header.point_format
     is_kept = [True] * point_format.size
     for field in extra_fields(header):
@@ -135,9 +141,9 @@ def _labelled(source: Path, header: LasHeader, chunks: Iterable[Rows], labelling
     label, confidence = (field.dtype for field in OUR_FIELDS)
     end = kept_size + total_size(OUR_FIELDS)
     for old, part in with_labels(source, chunks, labelling):
-        rows = np.empty((len(old), end + header.point_size - known_size), np.uint8)
+        rows = np.zeros((len(old), size), np.uint8)
         rows[:, :kept_size] = old[:, slice(known_size) if all(is_kept) else np.flatnonzero(is_kept)]
-        rows[:, end:] = old[:, known_size:]
+        rows[:, end : end + header.point_size - known_size] = old[:, known_size:]
         field_view(rows, kept_size, label)[:] = part.labels
         field_view(rows, kept_size + label.itemsize, confidence)[:] = part.confidence
         if has_codes(part) or part.marked:
