@@ -15,6 +15,7 @@ from cityseg_cli.clouds.points import NO_CODE, Chunk, Labelling
 from cityseg_cli.errors import CitysegError, damaged
 
 LABEL, CONFIDENCE = "cityseg_label", "cityseg_confidence"
+OBJECT_ID = "cityseg_id"  # only `export --ids` adds it
 NONE_OF_THEM = "none of them"
 LEGEND_FORMAT = 1
 UNIT_OPTIONS = ("units", "z_units", "crs", "up")

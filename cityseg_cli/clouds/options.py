@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 LAS_SUFFIXES = (".las", ".laz")
+COPC_SUFFIX = ".copc.laz"
 TEXT_SUFFIXES = (".xyz", ".xyzn", ".xyzrgb", ".pts", ".csv", ".tsv", ".txt", ".asc")
 PDAL_SUFFIXES = (".e57", ".ptx", ".bpf")
 SUFFIXES = (*LAS_SUFFIXES, ".ply", ".pcd", *TEXT_SUFFIXES, *PDAL_SUFFIXES)

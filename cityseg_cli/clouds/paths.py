@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 
 from cityseg_cli.clouds.formats.text.headerless import AmbiguousColumns
 from cityseg_cli.clouds.opening import open_cloud
-from cityseg_cli.clouds.options import LAS_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, output_suffix
+from cityseg_cli.clouds.options import COPC_SUFFIX, LAS_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, output_suffix
 from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.files import check_replaceable
 
@@ -43,18 +43,25 @@ def without_outputs(inputs: list[Path], output: Path | None) -> list[Path]:
 
 
 def plan_outputs(
-    inputs: Sequence[Path], output: Path | None, output_is_folder: bool, overwrite: bool, tag: str = ""
+    inputs: Sequence[Path],
+    output: Path | None,
+    output_is_folder: bool,
+    overwrite: bool,
+    tag: str = "",
+    copc: bool = False,
 ) -> list[Path]:
     """One destination for each input, after checking that writing them all would destroy nothing.
 
-    `tag` is added to the names that are not the user's own choice.
+    `tag` is added to the names that are not the user's own choice. With `copc`, they end in .copc.laz.
     """
     if output is None:
         planned = _distinct(inputs, [path.parent for path in inputs], tag + OUTPUT_MARK)
     elif output_is_folder or output.is_dir() or len(inputs) > 1 or not output.suffix:
         planned = _in_folder(inputs, output, tag)
+        planned = [path.with_suffix(COPC_SUFFIX) for path in planned] if copc else planned
+        _check_distinct(inputs, planned)
     else:
-        planned = [_checked_name(inputs[0], output)]
+        planned = [output if copc else _checked_name(inputs[0], output)]
     sources = {_identity(path) for path in inputs}
     for destination in planned:
         if destination.exists() and _identity(destination) in sources:
@@ -176,11 +183,15 @@ def _distinct(inputs: Sequence[Path], folders: list[Path], mark: str) -> list[Pa
     for index, path in enumerate(inputs):
         if uses[_caseless(planned[index])] > 1 and _name(path, "") != path.name:
             planned[index] = folders[index] / f"{path.name}{mark}{output_suffix(path)}"
+    _check_distinct(inputs, planned)
+    return planned
+
+
+def _check_distinct(inputs: Sequence[Path], planned: Sequence[Path]) -> None:
     owners: dict[str, Path] = {}
     for path, destination in zip(inputs, planned, strict=True):
         if (owner := owners.setdefault(_caseless(destination), path)) is not path:
             raise CitysegError(f"{path} and {owner} would both be written to {destination}. Rename one of them.")
-    return planned
 
 
 def _caseless(path: Path) -> str:
@@ -195,8 +206,11 @@ def _checked_name(source: Path, destination: Path) -> Path:
             f"{destination}: the result for {source.name} cannot be a {destination.suffix} file. "
             f"End the name in {' or '.join(allowed)}, or in / for a folder."
         )
-    if destination.name.lower().endswith(".copc.laz"):
-        raise CitysegError(f"{destination}: the result is plain LAZ, not COPC. Leave .copc out of the name.")
+    if destination.name.lower().endswith(COPC_SUFFIX):
+        raise CitysegError(
+            f"{destination}: the result is plain LAZ, not COPC. Leave .copc out of the name, and make COPC from it "
+            "with `cityseg export`."
+        )
     return destination
 
 

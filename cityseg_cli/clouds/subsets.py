@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,11 +33,16 @@ def write_crop(cloud: Cloud, destination: Path, labelling: Labelling, numbers: N
 
 
 def write_subsets(
-    cloud: Cloud, subsets: Mapping[Path, Collection[int]], values: np.ndarray | None = None
+    cloud: Cloud,
+    subsets: Mapping[Path, Collection[int]],
+    values: np.ndarray | None = None,
+    ids: np.ndarray | None = None,
+    las14: bool = False,
 ) -> dict[Path, int]:
     """Write each destination with the points of its labels, from one reading. Returns the count of each.
 
     `values`, one for each point, choose in place of the labels. A destination that would have no points is not written.
+    `ids`, one for each point, are added as a field. `las14` upgrades the older point formats.
     """
     if not isinstance(cloud, LasCloud | PlyCloud):
         raise CitysegError(f"{cloud.path}: only LAS, LAZ and PLY files have subsets. `cityseg segment` converts it.")
@@ -48,13 +54,16 @@ def write_subsets(
             if keys is None:
                 raise not_labelled(cloud.path)
             for path, wanted in subsets.items():
-                chosen = records[np.isin(keys, list(wanted))]
+                chosen = records[rows := np.isin(keys, list(wanted))]
+                if ids is not None:
+                    chosen = cloud.with_ids(chosen, ids[start : start + len(records)][rows])
                 spools[path].write(b"".join(chosen) if chosen.dtype == object else chosen.tobytes())
                 counts[path] += len(chosen)
             start += len(records)
+        write = partial(cloud.write_records, las14=las14) if isinstance(cloud, LasCloud) else cloud.write_records
         for path, spool in spools.items():
             if counts[path]:
                 spool.seek(0)
                 with atomic(path) as draft:
-                    cloud.write_records(draft, path, spool, counts[path])
+                    write(draft, path, spool, counts[path], ids is not None)
     return counts

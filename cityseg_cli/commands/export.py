@@ -17,13 +17,25 @@ def export(
             "--output",
             "-o",
             metavar="PATH",
-            help="Objects (.gpkg, .geojson), a raster (.tif), a cloud (.las, .laz, .ply) or a folder of clouds.",
+            help="Objects (.gpkg, .geojson, .shp, .dxf, .csv), a raster (.tif), a cloud (.las, .laz, .copc.laz, .ply) "
+            "or a folder of clouds.",
         ),
     ],
     keep: Annotated[list[str] | None, typer.Option(metavar="WORDS", help='Only these labels: "roof,car".')] = None,
     drop: Annotated[list[str] | None, typer.Option(metavar="WORDS", help='All but these. "none" is label 0.')] = None,
     split: Annotated[bool, typer.Option("--split", help="Clouds: a folder for each label.")] = False,
+    ids: Annotated[bool, typer.Option("--ids", help="Clouds: add the id of each point's object.")] = False,
+    copc: Annotated[bool, typer.Option("--copc", help="A folder of clouds: write COPC.")] = False,
     terrain: Annotated[bool, typer.Option("--terrain", help="Rasters: the ground's level in place of labels.")] = False,
+    surface: Annotated[bool, typer.Option("--surface", help="Rasters: the level of the highest points.")] = False,
+    canopy: Annotated[bool, typer.Option("--canopy", help="Rasters: the height of the vegetation.")] = False,
+    above_ground: Annotated[bool, typer.Option("--above-ground", help="Rasters: the height of everything.")] = False,
+    contours: Annotated[
+        float | None, typer.Option(metavar="INTERVAL", help="Contours in place of objects, in the cloud's own unit.")
+    ] = None,
+    layer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Objects: only this layer.", show_default="all in a GeoPackage")
+    ] = None,
     resolution: Annotated[
         float | None, typer.Option(metavar="METRES", help="Size of a cell.", show_default="from the point spacing")
     ] = None,
@@ -57,7 +69,23 @@ def export(
     kept, dropped = (None if words is None else ",".join(words) for words in (keep, drop))
     reading = cityseg_cli.ReadOptions(units, z_units, crs, columns=columns, up=up)
     options = cityseg_cli.ExportOptions(
-        kept, dropped, split, terrain, resolution, min_area, wgs84, overwrite, reading, classes
+        kept,
+        dropped,
+        split,
+        terrain,
+        resolution,
+        min_area,
+        wgs84,
+        overwrite,
+        reading,
+        classes,
+        surface=surface,
+        canopy=canopy,
+        above_ground=above_ground,
+        contours=contours,
+        layer=layer,
+        ids=ids,
+        copc=copc,
     )
     with progress("Exporting") as advance:
         exported = cityseg_cli.export(inputs, output, options, advance)

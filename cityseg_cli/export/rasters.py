@@ -1,4 +1,4 @@
-"""GeoTIFFs of labels and of the terrain, written block by block."""
+"""GeoTIFFs of labels and of elevations, written block by block."""
 
 import errno
 import warnings
@@ -19,7 +19,6 @@ from cityseg_cli.export.palette import label_colours
 from cityseg_cli.export.plane import Plane
 from cityseg_cli.export.request import Advance
 from cityseg_cli.export.squares import RasterWindow, Squares
-from cityseg_cli.export.terrain import terrain_model
 
 BLOCK = 1024  # cells; a multiple of the file's tiles, so that none is compressed twice
 MOST_CELLS = 10**11
@@ -47,18 +46,20 @@ def write_labels(
         _fill(raster, squares, pixel, block_labels, advance)
 
 
-def write_terrain(draft: Path, squares: Squares, pixel: float, advance: Advance) -> tuple[float, float]:
-    """Levels are in the cloud's own unit, which is the one that its CRS names. Returns the lowest and the highest."""
+def write_levels(
+    draft: Path, squares: Squares, name: str, metres: BlockValues, pixel: float, advance: Advance
+) -> tuple[float, float]:
+    """They are written in the cloud's own unit, which is the one that its CRS names. Returns the lowest and highest."""
     ends = []
 
     def block_levels(block: RasterWindow) -> np.ndarray:
-        levels = terrain_model(squares, block, gap_reach(pixel, squares.spacing)) / squares.plane.vertical.size
+        levels = metres(block) / squares.plane.vertical.size
         if len(known := levels[np.isfinite(levels)]):
             ends.extend([float(known.min()), float(known.max())])
         return np.nan_to_num(levels, nan=NO_LEVEL)
 
     with _created(draft, squares.extent(pixel), squares.plane, dtype="float32", nodata=NO_LEVEL, predictor=3) as raster:
-        raster.set_band_description(1, "ground level")
+        raster.set_band_description(1, name)
         raster.set_band_unit(1, squares.plane.vertical.name)
         _fill(raster, squares, pixel, block_levels, advance)
     return min(ends, default=0), max(ends, default=0)

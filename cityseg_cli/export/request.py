@@ -8,7 +8,13 @@ from cityseg_cli.clouds.options import ReadOptions
 from cityseg_cli.errors import CitysegError
 
 RESOLUTIONS = (0.05, 100.0)  # metres
+ELEVATIONS = ("terrain", "surface", "canopy", "above_ground")
+_LEAST_INTERVAL = 0.05
 Advance = Callable[[float], None]  # is told each further share of the work that is done
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,28 @@ class ExportOptions:
     overwrite: bool = False
     reading: ReadOptions = field(default_factory=ReadOptions)
     classes: bool = False  # by `classification`, even where there are labels
+    surface: bool = False  # rasters: the level of the highest points
+    canopy: bool = False  # rasters: the vegetation's height over the ground
+    above_ground: bool = False  # rasters: everything's height over the ground
+    contours: float | None = None  # contour lines in place of objects, at this interval in the cloud's vertical unit
+    layer: str | None = None  # objects: only this layer; by default all in a GeoPackage, else "objects"
+    ids: bool = False  # clouds: add each point's object
+    copc: bool = False  # clouds: COPC, which a name that ends in .copc.laz also asks for
+
+    @property
+    def elevation(self) -> str | None:
+        """Which of ELEVATIONS is asked for."""
+        return next((name for name in ELEVATIONS if getattr(self, name)), None)
+
+    @property
+    def of_terrain(self) -> bool:
+        return self.terrain or self.contours is not None
 
     def __post_init__(self) -> None:
+        if len(asked := [flag(name) for name in ELEVATIONS if getattr(self, name)]) > 1:
+            raise CitysegError(f"{' and '.join(asked)} are different rasters. Export one at a time.")
+        if self.contours is not None and not _LEAST_INTERVAL <= self.contours < float("inf"):
+            raise CitysegError(f"--contours {self.contours:g}: give an interval of {_LEAST_INTERVAL:g} or more.")
         low, high = RESOLUTIONS
         if self.resolution is not None and not low <= self.resolution <= high:
             raise CitysegError(f"--resolution {self.resolution:g}: give metres, from {low:g} to {high:g}.")

@@ -7,23 +7,27 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from cityseg_cli.clouds.opening import open_cloud
-from cityseg_cli.clouds.options import LAS_SUFFIXES
+from cityseg_cli.clouds.options import COPC_SUFFIX, LAS_SUFFIXES
 from cityseg_cli.clouds.paths import find_inputs, without_outputs
 from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.export.answers import choose_legend
 from cityseg_cli.export.clouds import export_clouds
-from cityseg_cli.export.request import Advance, Exported, ExportOptions
+from cityseg_cli.export.request import ELEVATIONS, Advance, Exported, ExportOptions, flag
 from cityseg_cli.export.style import RASTER_SUFFIXES
 from cityseg_cli.extras import EXTRAS
 
-_PRODUCTS = {"objects": (".gpkg", ".geojson", ".json"), "rasters": RASTER_SUFFIXES, "clouds": (*LAS_SUFFIXES, ".ply")}
-_ONLY_FOR = {
-    "split": ("clouds",),
-    "terrain": ("rasters",),
-    "resolution": ("objects", "rasters"),
-    "min_area": ("objects",),
-    "wgs84": ("objects",),
+_PRODUCTS = {
+    "objects": (".gpkg", ".geojson", ".json", ".shp", ".dxf", ".csv"),
+    "rasters": RASTER_SUFFIXES,
+    "clouds": (*LAS_SUFFIXES, ".ply"),
 }
+_ONLY_FOR = {
+    **dict.fromkeys(("split", "ids", "copc"), ("clouds",)),
+    **dict.fromkeys(ELEVATIONS, ("rasters",)),
+    "resolution": ("objects", "rasters"),
+    **dict.fromkeys(("min_area", "wgs84", "contours", "layer"), ("objects",)),
+}
+_SHAPING_OBJECTS = ("resolution", "min_area")  # and so their ids
 _DEFAULTS = ExportOptions()
 
 
@@ -35,10 +39,12 @@ def export(
 ) -> Exported:
     """Turn files, folders or globs of labelled or classified clouds into objects, a raster, or smaller clouds.
 
-    `output` is a .gpkg, .geojson or .tif for one map of all the inputs, or a cloud's name or a folder for clouds.
+    `output` is a .gpkg, .geojson, .shp, .dxf, .csv or .tif for one map of all the inputs, or a cloud's name or a
+    folder for clouds.
     `advance` is told each further share of the work that is done.
     """
     product, target = _product(output), Path(output).expanduser()
+    options = replace(options, copc=True) if target.name.lower().endswith(COPC_SUFFIX) else options
     _check_options(product, target, options)
     with explained(target):
         found = find_inputs([inputs] if isinstance(inputs, str | Path) else inputs, labelled=True, or_others=True)
@@ -64,24 +70,30 @@ def _product(output: str | Path) -> str:
     if path.is_dir() or not path.suffix or str(output).endswith(("/", os.sep)):
         return "clouds"
     raise CitysegError(
-        f"{output}: cannot export a {path.suffix} file. End the name in .gpkg or .geojson for objects, .tif for a "
-        "raster, and .las, .laz, .ply or / for clouds."
+        f"{output}: cannot export a {path.suffix} file. End the name in .gpkg, .geojson, .shp, .dxf or .csv for "
+        "objects, .tif for a raster, and .las, .laz, .copc.laz, .ply or / for clouds."
     )
 
 
 def _check_options(product: str, output: Path, options: ExportOptions) -> None:
     for name, products in _ONLY_FOR.items():
+        if options.ids and name in _SHAPING_OBJECTS:
+            continue
         if product not in products and (value := getattr(options, name)) is not None and value is not False:
             suffixes = " or ".join("/" if each == "clouds" else _PRODUCTS[each][0] for each in products)
             raise CitysegError(
-                f"{output}: --{name.replace('_', '-')} is only for {' and '.join(products)}. "
+                f"{output}: {flag(name)} is only for {' and '.join(products)}. "
                 f"Leave it out, or end the name in {suffixes}."
             )
-    if product == "clouds" and options.keep is None and options.drop is None and not options.split:
+    if options.copc and output.suffix.lower() in _PRODUCTS["clouds"] and not output.name.lower().endswith(COPC_SUFFIX):
+        raise CitysegError(f"{output}: viewers know COPC by its name. End it in {COPC_SUFFIX}, or give -o a folder.")
+    changes = options.keep is not None or options.drop is not None or options.split or options.ids or options.copc
+    if product == "clouds" and not changes:
         raise CitysegError(
-            f"{output}: this would only copy the cloud. Add --keep, --drop or --split, or end the name in .gpkg, "
-            ".geojson or .tif."
+            f"{output}: this would only copy the cloud. Add --keep, --drop, --split, --ids or --copc, or end the name "
+            "in .gpkg, .geojson or .tif."
         )
     modules, _, remedy = EXTRAS["export"]
-    if product != "clouds" and (missing := [name for name in modules if not find_spec(name)]):
+    if (product != "clouds" or options.ids) and (missing := [name for name in modules if not find_spec(name)]):
+        product = "ids" if options.ids else product
         raise CitysegError(f"{output}: {product} need {', '.join(missing)}. Install them with: {remedy}")

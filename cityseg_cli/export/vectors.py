@@ -28,6 +28,7 @@ WGS84 = CRS("OGC:CRS84")
 _DTYPES = {str: object, int: np.int32, float: np.float64}
 _BATCH = 5_000
 _DESCRIPTION = "Objects exported by cityseg"
+_GEOPACKAGE_VERSION = "1.2"  # older GDAL warns of later ones
 _GEOJSON_START = json.dumps({"type": "FeatureCollection", "generator": "cityseg"})[:-1]
 # Without this, readers would take the coordinates of a cloud that has no CRS for degrees.
 _NO_CRS = 'LOCAL_CS["unknown",UNIT["unknown",1]]'
@@ -44,7 +45,8 @@ def in_wgs84(features: Iterator[Feature], crs: CRS | None, source: Path) -> Iter
     assert crs
     transformer = Transformer.from_crs(crs.to_2d(), WGS84, always_xy=True)
     for feature in features:
-        xy = np.column_stack(transformer.transform(*shapely.get_coordinates(feature.geometry).T))
+        xy = shapely.get_coordinates(feature.geometry, include_z=feature.geometry.has_z)
+        xy[:, 0], xy[:, 1] = transformer.transform(xy[:, 0], xy[:, 1])
         if not np.isfinite(xy).all():
             raise CitysegError(
                 f"{source}: its coordinates are no place on Earth in its CRS, {crs.name}. Name the true one with "
@@ -55,16 +57,25 @@ def in_wgs84(features: Iterator[Feature], crs: CRS | None, source: Path) -> Iter
 
 
 def write_geopackage(draft: Path, layers: Sequence[Layer], features: Iterator[Feature], crs: CRS | None) -> None:
+    options = {"layer_options": {"DESCRIPTION": _DESCRIPTION}, "dataset_options": {"VERSION": _GEOPACKAGE_VERSION}}
     with ScratchFolder() as folder:  # pyogrio would take a "!" in the user's path for the edge of an archive
-        path = folder / "draft.gpkg"
-        while (batch := list(islice(features, _BATCH))) or not path.exists():
-            append = path.exists()
-            for layer in layers:
-                _write(path, layer, [each for each in batch if each.layer == layer.name], crs, append)
+        write_batches(path := folder / "draft.gpkg", layers, features, crs, **options)
         shutil.copyfile(path, draft)
 
 
-def _write(path: Path, layer: Layer, features: Sequence[Feature], crs: CRS | None, append: bool) -> None:
+def write_batches(
+    path: Path, layers: Sequence[Layer], features: Iterator[Feature], crs: CRS | None, **options: object
+) -> None:
+    while (batch := list(islice(features, _BATCH))) or not path.exists():
+        append = path.exists()
+        for layer in layers:
+            write_layer(
+                path, layer, [each for each in batch if each.layer == layer.name], crs, append=append, **options
+            )
+
+
+def write_layer(path: Path, layer: Layer, features: Sequence[Feature], crs: CRS | None, **options: object) -> None:
+    """The suffix picks GDAL's driver. `options` are pyogrio's."""
     columns, empty = [], []
     for name, kind in layer.fields.items():
         values = [each.values.get(name) for each in features]
@@ -82,21 +93,19 @@ def _write(path: Path, layer: Layer, features: Sequence[Feature], crs: CRS | Non
                 layer=layer.name,
                 geometry_type=layer.geometry,
                 crs=crs and crs.to_wkt(),
-                append=append,
-                layer_options={"DESCRIPTION": _DESCRIPTION},
-                dataset_options={"VERSION": "1.2"},  # older GDAL warns of later ones
+                **options,
             )
     except (DataSourceError, DataLayerError) as error:  # how pyogrio reports a full disk
         raise OSError(errno.ENOSPC, str(error)) from error
 
 
 def write_geojson(draft: Path, layers: Sequence[Layer], features: Iterator[Feature], crs: CRS | None) -> None:
-    """The first layer. RFC 7946 knows only WGS 84: any other CRS is named as in the 2008 form, which GDAL reads."""
+    """One layer. RFC 7946 knows only WGS 84: any other CRS is named as in the 2008 form, which GDAL reads."""
     member = "" if is_wgs84(crs) else f', "crs": {json.dumps({"type": "name", "properties": {"name": _name(crs)}})}'
-    layer = layers[0]
+    [layer] = layers
     with draft.open("w", encoding="ascii", newline="\n") as file:
         file.write(f'{_GEOJSON_START}, "name": "{layer.name}"{member}, "features": [')
-        for index, feature in enumerate(each for each in features if each.layer == layer.name):
+        for index, feature in enumerate(features):
             values = map(feature.values.get, layer.fields)
             known = (None if isinstance(value, float) and math.isnan(value) else value for value in values)
             properties = json.dumps(dict(zip(layer.fields, known, strict=True)))

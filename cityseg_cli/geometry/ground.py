@@ -49,6 +49,12 @@ def without_pits(levels: Levels, known: Mask) -> Levels:
     return -opening(-levels, known, 1)
 
 
+def blurred(levels: Levels, known: Mask, sigma: float) -> Levels:
+    """A Gaussian mean of the known cells, and 0 in the others."""
+    sums, weights = (ndimage.gaussian_filter(np.where(known, each, np.float32(0)), sigma) for each in (levels, 1))
+    return np.divide(sums, weights, np.zeros_like(sums), where=known)
+
+
 def bare_earth(low: Levels) -> Levels:
     """The lowest levels of 1 m cells, with NaN for what is not ground.
 

@@ -26,7 +26,15 @@ def test_two_sites_far_apart_are_both_kept_or_refused(tmp_path):
     [
         ("raw-a.las -o x.gpkg", "no cityseg labels"),
         ("missing* -o x.gpkg", "no such file"),
-        ("a.las -o x.shp", "cannot export a .shp"),
+        ("a.las -o x.kml", "cannot export a .kml"),
+        ("a.las -o x.tif --terrain --canopy", "one at a time"),
+        ("a.las -o x.tif --canopy", "such as 'tree'"),
+        ("a.las -o x.tif --contours 1", "only for objects"),
+        ("a.las -o x.csv --contours 1", "cannot hold contours"),
+        ("a.las -o x.dxf --contours 0", "give an interval"),
+        ("a.las -o x.shp --layer roofs", "Choose from objects"),
+        ("a.las -o x.laz --copc", "End it in .copc.laz"),
+        ("a.las -o x.gpkg --ids", "only for clouds"),
         ("a.las -o x.las", "only copy"),
         ("a.las -o x.ply --keep car", "cannot be a .ply"),
         ("a.las -o a.las --keep car --overwrite", "is an input"),
@@ -51,7 +59,7 @@ def test_refusals_name_the_cause_and_write_nothing(cityseg, arguments, cause):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@pytest.mark.parametrize("name", ["x.gpkg", "x.geojson", "x.tif"])
+@pytest.mark.parametrize("name", ["x.gpkg", "x.geojson", "x.tif", "x.csv", "x.dxf"])
 def test_only_earlier_exports_are_replaced(cityseg, name):
     path = write(Path("a.las"), *town(density=1))
     cityseg("export", path, "-o", name)

@@ -90,3 +90,19 @@ def test_a_raster_cut_short_by_a_full_disk_is_refused(tile, tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("z_unit", [1, 1200 / 3937])
+def test_elevations_share_the_terrains_grid_and_unit(tmp_path, z_unit):
+    crs = "EPSG:32610" + "+6360" * (z_unit != 1)
+    path = write(tmp_path / "a.las", *town(density=20), ("roof", "solar panel", "hedge", "ground"), crs, z_unit)
+    cells, metres = {}, {}
+    for name in ("terrain", "surface", "canopy", "above_ground"):
+        export(path, tmp_path / f"{name}.tif", ExportOptions(**{name: True}))
+        with rasterio.open(tmp_path / f"{name}.tif") as raster:
+            cells[name] = raster.read(1, masked=True)
+            metres[name] = np.ravel(list(raster.sample(np.add(ORIGIN[:2], [(12, 17), (11, 30), (50, 5)])))) * z_unit
+    assert abs((cells["surface"] - cells["terrain"]).clip(0) - cells["above_ground"]).max() < 1e-3
+    assert metres["surface"][0] == pytest.approx(110, abs=0.1)
+    assert metres["above_ground"] == pytest.approx([10 - ground_level(12, 17), 1.5, 0], abs=0.1)
+    assert metres["canopy"] == pytest.approx([0, 1.5, 0], abs=0.1)

@@ -1,11 +1,12 @@
 """The inventory of a survey: the objects of every kind, as rows of layers."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 
 from cityseg_cli.export.features import Feature, Fields, Layer, Value
 from cityseg_cli.export.objects.kinds import Kind, MapObject, Survey
 from cityseg_cli.export.objects.patches import patch_kind, usual_least_area
+from cityseg_cli.export.objects.trees import tree_kind
 from cityseg_cli.export.request import Advance, ObjectTotal
 
 LAYER = "objects"
@@ -16,12 +17,12 @@ _FIELDS: Fields = {
     "id": int,
 }
 # Each says which of the legend's labels it takes. The labels that none takes are patches.
-_KINDS: tuple[Callable[[Survey], Kind], ...] = ()
+_KINDS: tuple[Callable[[Survey], Kind], ...] = (tree_kind,)
 
 
 class Inventory:
-    def __init__(self, survey: Survey, labels: Collection[int]) -> None:
-        legend, min_area, wanted = survey.legend, survey.options.min_area, set(labels) - {0}
+    def __init__(self, survey: Survey) -> None:
+        legend, min_area, wanted = survey.legend, survey.options.min_area, survey.wanted - {0}
         kinds = [make(survey) for make in _KINDS]
         kinds.append(patch_kind(survey, wanted.difference(*(kind.labels for kind in kinds))))
         self._legend, self._kinds = legend, [kind for kind in kinds if kind.labels & wanted]

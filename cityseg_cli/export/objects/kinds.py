@@ -21,6 +21,7 @@ class Survey:
 
     def __init__(self, squares: Squares, legend: Legend, pixel: float, options: ExportOptions) -> None:
         self.squares, self.legend, self.pixel, self.options = squares, legend, pixel, options
+        self.wanted = legend.select(options.keep, options.drop)
         raised = legend.within("structure", "vegetation", "object")
         self.ground = GroundLevels(squares, squares.has_ground, set(range(len(legend.names))) - raised)
         self._numbered = Counter[int]()

@@ -17,7 +17,7 @@ from cityseg_cli.clouds.cloud import MAX_COORDINATE, Cloud
 from cityseg_cli.clouds.formats.las import header as las
 from cityseg_cli.clouds.formats.las import writer
 from cityseg_cli.clouds.formats.las.crs import with_crs
-from cityseg_cli.clouds.formats.las.extra import extra_fields
+from cityseg_cli.clouds.formats.las.extra import extra_fields, total_size, trailing_size
 from cityseg_cli.clouds.formats.las.records import (
     Rows,
     check_length,
@@ -188,7 +188,7 @@ class LasCloud(Cloud):
         declared = self.frame.declared
         if declared.key and not declared.wkt:
             raise CitysegError(
-                f"{self.path}: --las14 needs the CRS as WKT, but the file's GeoTIFF keys name no EPSG code. "
+                f"{self.path}: LAS 1.4 needs the CRS as WKT, but the file's GeoTIFF keys name no EPSG code. "
                 "Name the CRS with --crs."
             )
         return upgrade_header(self.header, declared)
@@ -205,11 +205,26 @@ class LasCloud(Cloud):
         """The points as the file has them, with their labels if it has any."""
         return ((rows, self._field(rows, LABEL) if LABEL in self._extras else None) for rows in self._rows())
 
-    def write_records(self, draft: Path, destination: Path, records: BinaryIO, count: int) -> None:
-        """Write a copy that has only these of `labelled_records`."""
-        chunks = read_records(self.path, records, np.dtype((np.uint8, self.header.point_size)), count)
-        header = self._output_header()
-        writer.write_rows(draft, destination, self.path, header, chunks, extra_fields(header), self._subset_legend())
+    def with_ids(self, records: Rows, ids: NDArray[np.uint32]) -> Rows:
+        """Some of `labelled_records`, each with an id after its described fields."""
+        end = self.header.point_size - trailing_size(self.header)
+        return np.hstack(
+            [records[:, :end], ids.astype(writer.ID_FIELD.dtype)[:, None].view(np.uint8), records[:, end:]]
+        )
+
+    def write_records(
+        self, draft: Path, destination: Path, records: BinaryIO, count: int, ids: bool = False, las14: bool = False
+    ) -> None:
+        """Write a copy that has only these of `labelled_records`, or with `ids`, of `with_ids`."""
+        header, added = self._output_header(), [writer.ID_FIELD] * ids
+        chunks = read_records(self.path, records, np.dtype((np.uint8, header.point_size + total_size(added))), count)
+        if las14 and not header.extended:
+            header = self._upgraded_header()
+            chunks = (upgrade_rows(rows, self.header, header) for rows in chunks)
+        elif las14 and self.frame.declared.wkt and not header.payload(las.WKT):
+            header = with_crs(header, self.frame.declared)
+        extras = [*extra_fields(header), *added]
+        writer.write_rows(draft, destination, self.path, header, chunks, extras, self._subset_legend())
         self._copy_waveform_files(destination)
 
     def _copy_waveform_files(self, destination: Path) -> None:

@@ -8,6 +8,7 @@ from cityseg_cli.clouds.formats.columns import unique_name
 from cityseg_cli.clouds.formats.las.extra import SCALE_BITS, ExtraField, extra_fields, total_size
 from cityseg_cli.clouds.formats.las.header import LasHeader, RecordKind, read_header
 from cityseg_cli.clouds.labels import LABEL
+from cityseg_cli.clouds.options import COPC_SUFFIX
 from cityseg_cli.errors import CitysegError, explained
 
 MAX_POINT_SIZE = 65_535
@@ -28,7 +29,7 @@ def padding_size(header: LasHeader, fields: Sequence[ExtraField]) -> int:
 
 def set_index_aside(destination: Path, source: Path) -> None:
     """QGIS draws NAME.las from a copy, NAME.copc.laz, which it never renews. It also saves a user's edits there."""
-    index = destination.with_suffix(".copc.laz")
+    index = destination.with_suffix(COPC_SUFFIX)
     if index.is_file() and not index.samefile(source) and _is_labelled_index(index):
         with explained(index, "Remove its layer from QGIS, and run the command again."):
             index.rename(

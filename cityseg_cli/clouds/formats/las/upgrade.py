@@ -28,7 +28,7 @@ def upgrade_header(old: LasHeader, declared: Declaration) -> LasHeader:
 
 
 def upgrade_rows(rows: Rows, old: LasHeader, new: LasHeader) -> Rows:
-    upgraded = np.zeros((len(rows), new.point_size), np.uint8)
+    upgraded = np.zeros((len(rows), rows.shape[1] + new.point_size - old.point_size), np.uint8)
     upgraded[:, new.point_format.size :] = rows[:, old.point_format.size :]
     before, after = standard_view(rows, old.point_format), standard_view(upgraded, new.point_format)
     for name in set(old.point_format.dimension_names) & set(new.point_format.dimension_names):

@@ -1,6 +1,7 @@
 """Writing point records as LAS or LAZ with the labels appended."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -22,7 +23,7 @@ from cityseg_cli.clouds.formats.las.header import LasHeader, Record, new_vlrs
 from cityseg_cli.clouds.formats.las.qgis import padding_size, set_index_aside
 from cityseg_cli.clouds.formats.las.records import Rows, field_view, standard_view
 from cityseg_cli.clouds.formats.streams import copy_range
-from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, class_changes, has_codes, legend_text, with_labels
+from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, OBJECT_ID, class_changes, has_codes, legend_text, with_labels
 from cityseg_cli.clouds.points import Labelling
 from cityseg_cli.errors import CitysegError
 
@@ -33,6 +34,7 @@ OUR_FIELDS = (
 # These describe the encoding of the points or index their bytes, so they would be false in the copy.
 ENCODING_USERS = (las.LASZIP[0], las.COPC[0], b"entwine")
 REBUILT_RECORDS = (las.EXTRA_BYTES, las.LEGEND)
+ID_FIELD = new_field(OBJECT_ID, np.dtype("<u4"), "of its object; 0 is none")
 MAX_LEGACY_COUNT = 2**32 - 1
 
 
@@ -88,7 +90,7 @@ def write_rows(
         if compress and header.has_layered_waveforms:
             chunks = compressible(source, header, chunks)
         _write_points(file, _tallied(chunks, header, fields), laszip)
-        _write_evlrs(file, source, _kept_records(header.evlrs), fields)
+        write_evlrs(file, source, _kept_records(header.evlrs), fields)
         file.seek(0)
         file.write(fields.tobytes()[:known_size])
     set_index_aside(destination, source)
@@ -179,19 +181,25 @@ def _write_points(file: BinaryIO, chunks: Iterable[Rows], laszip: lazrs.LazVlr |
     if laszip is None:
         file.writelines(rows.data for rows in chunks)
         return
-    try:
+    with full_disk_explained(file):
         compressor = lazrs.ParLasZipCompressor(file, laszip)
         for rows in chunks:
             compressor.compress_many(rows.reshape(-1))
         compressor.done()
+    file.seek(0, 2)
+
+
+@contextmanager
+def full_disk_explained(file: BinaryIO) -> Iterator[None]:
+    try:
+        yield
     except lazrs.LazrsError as error:  # how lazrs reports a full disk
         file.write(b"\0")  # lazrs has lost the cause, so meet it again
         file.flush()
         raise OSError(str(error)) from error
-    file.seek(0, 2)
 
 
-def _write_evlrs(file: BinaryIO, source: Path, records: list[Record], fields: np.ndarray) -> None:
+def write_evlrs(file: BinaryIO, source: Path, records: list[Record], fields: np.ndarray) -> None:
     fields["evlr_start"], fields["evlr_count"] = file.tell() if records else 0, len(records)
     fields["waveform_start"] = 0
     for record in records:

@@ -15,7 +15,7 @@ from cityseg_cli.clouds.formats.number_rows import MAX_COLUMNS, read_ascii
 from cityseg_cli.clouds.formats.ply.header import TYPES, Element, least_bytes, read_header, skip_element
 from cityseg_cli.clouds.formats.ply.lists import Cells, read_cells
 from cityseg_cli.clouds.formats.streams import copy_range, read_records, rechunk
-from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, class_changes, has_codes, legend_text, with_labels
+from cityseg_cli.clouds.labels import CONFIDENCE, LABEL, OBJECT_ID, class_changes, has_codes, legend_text, with_labels
 from cityseg_cli.clouds.options import ReadOptions
 from cityseg_cli.clouds.points import Labelling, Points
 from cityseg_cli.errors import CitysegError, damaged, no_points
@@ -133,8 +133,16 @@ class PlyCloud(Cloud):
             for rows, table in self._cells(file):
                 yield np.array(list(self._joined(rows)), object), table[PLY_LABEL] if labelled else None
 
-    def write_records(self, draft: Path, destination: Path, records: BinaryIO, count: int) -> None:
-        """Write a copy that has only these of `labelled_records`, and no other elements: they refer to rows."""
+    def with_ids(self, records: np.ndarray, ids: NDArray[np.uint32]) -> np.ndarray:
+        """Some of `labelled_records`, each with an id at its end."""
+        if records.dtype != object:
+            stored = ids.astype(f"{self._header.byte_order}u4")
+            return np.hstack([each[:, None].view(np.uint8) for each in (records, stored)])
+        rows = (row.rstrip() for row in records) if self._ascii else records
+        return np.array(list(self._joined(zip(rows, self._spelled(ids, "u4"), strict=True))), object)
+
+    def write_records(self, draft: Path, destination: Path, records: BinaryIO, count: int, ids: bool = False) -> None:
+        """Write a copy that has only these records, and no other elements: they refer to rows."""
         own = [item.line for item in self._vertices.properties]
         with draft.open("wb") as target:
             for index, line in enumerate(self._header.lines):
@@ -142,6 +150,8 @@ class PlyCloud(Cloud):
                     target.write(f"element {self._vertices.name} {count}{self._line_end}".encode())
                 if index in own or line.split()[:1] not in ([b"element"], [b"property"]):
                     target.write(line)
+                if ids and index == own[-1]:
+                    target.write(f"property uint scalar_{OBJECT_ID}{self._line_end}".encode())
                 if line.split()[:1] == [b"format"] and not self._legend_text():
                     target.writelines(self._comments(self._subset_legend()))
             shutil.copyfileobj(records, target)

@@ -1,0 +1,139 @@
+"""Parting a canopy height model into the crowns of single trees.
+
+Each peak's watershed basin starts as a crown. Neighbours then merge, round by round, while a small model says that they
+are one tree: agglomeration as in Nunez-Iglesias and others (2013). `benchmarks/fit_crowns.py` fits the model.
+"""
+
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from cityseg_cli.export.plane import Floats
+from cityseg_cli.geometry.ground import Levels, blurred
+from cityseg_cli.geometry.masks import closed, nearest, opened, smoothed
+
+PIXEL = 0.5  # metres
+WEIGHTS = Path(__file__).with_suffix(".npz")
+Numbers = NDArray[np.intp]
+_LOWEST = 1.5  # metres under which foliage is undergrowth
+_BLUR = 1.0  # cells
+_WIDEST = 1200 / PIXEL**2  # cells of a crown
+
+
+def canopy(heights: Levels) -> Levels:
+    """From each cell's foliage over the ground, or 0: a smooth surface without pits or lines such as wires."""
+    leafy = heights > _LOWEST
+    mask = closed(leafy, 1)
+    mask = smoothed(mask) & ndimage.binary_dilation(opened(mask, 1))
+    return blurred(ndimage.grey_closing(np.where(mask, heights[nearest(leafy)], 0), 3), mask, _BLUR)
+
+
+def basins(surface: Levels) -> tuple[Numbers, Numbers]:
+    """Each cell's number, by the peak that the steepest way up leads to, and each number's peak in the flat raster.
+
+    Number 0 is outside the canopy. The others rise with their peaks.
+    """
+    (rows, columns), own = surface.shape, np.arange(surface.size).reshape(surface.shape)
+    padded, steepest, uphill = np.pad(surface, 1), np.zeros_like(surface), own.copy()
+    for up, across in product((-1, 0, 1), repeat=2):
+        if step := up * columns + across:
+            rise = (padded[1 + up :, 1 + across :][:rows, :columns] - surface) / np.float32(np.hypot(up, across))
+            better = ((rise >= steepest) if step > 0 else (rise > steepest)) & (surface > 0)  # level ground drains too
+            np.copyto(steepest, rise, where=better)
+            np.copyto(uphill, own + step, where=better)
+    ends = uphill.ravel()
+    peaks = np.flatnonzero((uphill == own) & (surface > 0))
+    peaks = np.r_[0, peaks[np.argsort(surface.take(peaks), kind="stable")]]
+    while not np.array_equal(further := ends[ends], ends):
+        ends = further
+    numbers = np.zeros(surface.size, np.intp)
+    numbers[peaks[1:]] = np.arange(1, len(peaks))
+    return numbers[ends].reshape(surface.shape), peaks
+
+
+class Crowns:
+    """A crown has the number of its tallest basin."""
+
+    def __init__(self, surface: Levels) -> None:
+        self.basins, peaks = basins(surface)
+        self.numbers = np.arange(len(peaks))
+        self._tops, self._peaks = surface.take(peaks), np.column_stack(np.unravel_index(peaks, surface.shape))
+        y, x = np.nonzero(self.basins)
+        moments = (np.ones(len(x)), y, x, y * y, x * x, surface[y, x])
+        self._moments = [np.bincount(self.basins[y, x], each, len(peaks)) for each in moments]
+        sides, levels, numbers, padded = [], [], np.pad(self.basins, 1), np.pad(surface, 1)
+        for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+            differ = numbers[one] != numbers[other]
+            sides.append(np.column_stack([numbers[one][differ], numbers[other][differ]]))
+            levels.append(np.minimum(padded[one][differ], padded[other][differ]))
+        self._sides, self._levels = np.vstack(sides), np.concatenate(levels)  # of each cell's edge between crowns
+
+    def merge(self, pairs: Numbers, scores: Floats) -> bool:
+        """Those with a score over 0 that is the best of both crowns. So the result depends only on what is near."""
+        best, ranks = np.full(len(self.numbers), -1), np.argsort(np.argsort(scores, kind="stable"))
+        np.maximum.at(best, pairs.ravel(), ranks.repeat(2))
+        taller, lower = pairs[(scores > 0) & (best[pairs] == ranks[:, None]).all(1)].T
+        into = np.arange(len(self.numbers))
+        into[lower] = taller
+        self.numbers, sides = into[self.numbers], into[self._sides]
+        apart = sides[:, 0] != sides[:, 1]
+        self._sides, self._levels = sides[apart], self._levels[apart]
+        return bool(len(lower))
+
+    def neighbours(self) -> tuple[Numbers, Floats]:
+        """The pairs that touch, with the taller first, and what the model is told of each."""
+        count, sides = len(self.numbers), self._sides
+        outline, inner = np.bincount(sides.ravel(), minlength=count), sides.min(1) > 0
+        bare = np.bincount(sides[~inner].max(1), minlength=count)
+        keys, pair, contact = np.unique(
+            sides[inner].max(1) * count + sides[inner].min(1), return_inverse=True, return_counts=True
+        )
+        a, b = np.divmod(keys, count)
+        saddle, seam = np.zeros(len(keys), np.float32), np.bincount(pair, self._levels[inner]) / contact
+        np.maximum.at(saddle, pair, self._levels[inner])
+        moments = np.array([np.bincount(self.numbers, each, count) for each in self._moments], float)
+        both, tops = moments[:, a] + moments[:, b], self._tops
+        features = [
+            np.log(np.hypot(*(self._peaks[a] - self._peaks[b]).T)),
+            np.log(np.hypot(*(self._peaks[a].T - both[1:3] / both[0])) + 1),
+            np.log(tops[b] - saddle + 0.1),
+            np.log(tops[b] - seam + 0.3),
+            np.log(tops[a] - seam + 0.3),
+            *_shape(both, tops[a]),
+        ]
+        for each in (a, b):
+            features += [np.log(tops[each]), contact / outline[each], bare[each] / outline[each]]
+            features += _shape(moments[:, each], tops[each])
+        possible = both[0] <= _WIDEST
+        return np.column_stack([a, b])[possible], np.column_stack(features)[possible]
+
+
+def _shape(moments: Floats, top: Levels) -> list[Floats]:
+    """Size, how far from a disc, and how pointed."""
+    cells, (y, x, yy, xx, level) = moments[0], moments[1:] / moments[0]
+    spread = yy - y * y + xx - x * x + 1 / 6
+    return [np.log(cells), np.log(spread * 2 * np.pi / cells), np.log((top - level + 0.1) / np.sqrt(cells))]
+
+
+def crown_numbers(surface: Levels) -> tuple[Numbers, Numbers]:
+    """Each cell's crown, or 0, and its basin. The two are equal around the crown's top."""
+    crowns = Crowns(surface)
+    while True:
+        pairs, features = crowns.neighbours()
+        if not crowns.merge(pairs, same_tree(features, _weights())):
+            return crowns.numbers[crowns.basins], crowns.basins
+
+
+def same_tree(features: Floats, weights: dict[str, Floats]) -> Floats:
+    """Log odds, from one hidden layer."""
+    return np.tanh(features @ weights["hidden"] + weights["hidden_bias"]) @ weights["output"] + weights["output_bias"]
+
+
+@cache
+def _weights() -> dict[str, Floats]:
+    with np.load(WEIGHTS) as file:
+        return dict(file)
