@@ -12,16 +12,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 from pyproj import CRS, Transformer
-from pyproj.exceptions import CRSError, ProjError
+from pyproj.exceptions import CRSError
 
 from cityseg_cli.clouds.cloud import Cloud
-from cityseg_cli.datasets.features import Feature, read_features
-from cityseg_cli.errors import CitysegError, explained
+from cityseg_cli.datasets.features import Feature, moved, read_features, route
+from cityseg_cli.errors import explained
 from cityseg_cli.files import atomic
 from cityseg_cli.spreadsheets import BYTE_ORDER_MARK, no_formula
 
 Ring = tuple[tuple[float, float], ...]
-_DEGREES = shapely.box(-180, -90, 180, 90)
 
 
 @dataclass(frozen=True)
@@ -64,32 +63,17 @@ def read_examples(path: Path, cloud: Cloud | None = None) -> list[Example]:
 
 def _route(path: Path, features: Sequence[Feature], cloud: Cloud) -> Transformer | None:
     """From the CRS of these features to the cloud's. None if their coordinates are the cloud's already."""
-    crs = features[0].crs
-    in_degrees = all(_DEGREES.covers(feature.shape) for feature in features)
-    in_degrees = in_degrees and not _DEGREES.intersects(shapely.multipoints(cloud.sample_xyz()[::100, :2]).envelope)
-    if crs is None or crs.is_engineering:  # GeoJSON is then WGS 84 by its standard, if its numbers can be
-        crs = CRS("OGC:CRS84") if in_degrees and path.suffix.lower().endswith("json") else None
-    if crs is None:
-        return None
-    with suppress(CRSError, ProjError):
-        target = CRS(cloud.frame.declared.wkt or "").to_2d()
-        return None if crs.equals(target, ignore_axis_order=True) else Transformer.from_crs(crs, target, always_xy=True)
-    if crs.is_geographic and in_degrees:
-        raise CitysegError(
-            f"{path}: it is in longitude and latitude, but {cloud.path} declares no CRS to bring it into. "
-            "Name the cloud's CRS with --crs, or save the examples in the cloud's own coordinates."
-        )
-    return None  # a GIS stamps its default CRS on a layer that is drawn over a cloud without one
+    target, extent = None, shapely.multipoints(cloud.sample_xyz()[::100, :2]).envelope
+    with suppress(CRSError):
+        target = CRS(cloud.frame.declared.wkt or "")
+    return route(path, features[0].crs, [feature.shape for feature in features], extent, target, str(cloud.path))
 
 
-def _moved(feature: Feature, route: Transformer | None) -> Example:
-    if route is None:
+def _moved(feature: Feature, transformer: Transformer | None) -> Example:
+    if transformer is None:
         return Example.of(feature.label, feature.shape, feature.z)
-    xy = np.column_stack(route.transform(*shapely.get_coordinates(feature.shape).T))
-    if not np.isfinite(xy).all():
-        raise CitysegError(f"{feature.place}: it is no place on Earth in the file's CRS. Set the layer's true CRS.")
     # Its height may count from another datum, tens of metres off.
-    return Example.of(feature.label, shapely.set_coordinates(feature.shape, xy))
+    return Example.of(feature.label, moved(feature.place, feature.shape, transformer))
 
 
 def examples_as_csv(examples: Sequence[Example]) -> str:

@@ -6,14 +6,16 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import shapely
-from pyproj import CRS
-from pyproj.exceptions import CRSError
+from pyproj import CRS, Transformer
+from pyproj.exceptions import CRSError, ProjError
 from shapely.errors import ShapelyError
 
 from cityseg_cli.clouds.formats.number_rows import Dialect, is_comment
@@ -30,6 +32,8 @@ _HEADINGS = {
     "wkt": ("wkt", "wktgeom", "geometry", "geom"),
 }
 _SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_GEOJSON = (".geojson", ".json")
+_DEGREES = shapely.box(-180, -90, 180, 90)
 _MAX_CELL = 2**24  # characters: a detailed outline is far longer than the csv module's limit
 
 
@@ -42,21 +46,37 @@ class Feature:
     crs: CRS | None  # None if the file does not say
 
 
+@dataclass(frozen=True)
+class Table:
+    """A layer of a GIS file. Each sequence has one entry for each feature."""
+
+    name: str
+    crs: CRS | None
+    numbers: Sequence[int]
+    places: Sequence[str]  # for messages
+    shapes: Sequence[Any]  # None where a feature has none
+    fields: Mapping[str, Sequence[Any]]
+
+
 def read_features(path: Path) -> list[Feature]:
     """Each point and each polygon, in the file's order. The parts of a multipoint or multipolygon come one by one."""
     suffix = path.suffix.lower()
     with explained(path), warnings.catch_warnings(action="ignore"):  # of NaN corners and measures, dealt with below
         if suffix in (".csv", ".tsv", ".txt"):
             return list(_from_table(path))
-        if suffix in (".geojson", ".json"):
-            return list(_from_geojson(path))
-        if suffix in _SIGNATURES:
-            return list(_from_layers(path))
+        if suffix in (*_GEOJSON, *_SIGNATURES):
+            return list(_labelled(path))
     raise CitysegError(f"{path}: not a file of examples. Give a .csv, .geojson, .gpkg or .shp file.")
 
 
 def clean_label(text: str) -> str:
     return " ".join(text.split())
+
+
+def valid_polygons(shape: shapely.Geometry) -> list[shapely.Polygon]:
+    """The parts that have an area. An outline drawn by hand often crosses itself."""
+    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapely.force_2d(shape))))
+    return [part for part in parts if part.area]
 
 
 def _features(place: str, label: object, shape: Any, crs: CRS | None, z: float | None = None) -> Iterator[Feature]:
@@ -74,9 +94,7 @@ def _features(place: str, label: object, shape: Any, crs: CRS | None, z: float |
         height = shape.z if shape.has_z and shape.z and math.isfinite(shape.z) else z
         yield Feature(place, clean_label(label), shapely.force_2d(shape), height, crs)
     else:
-        # An outline drawn by hand often crosses itself.
-        parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapely.force_2d(shape))))
-        if not (polygons := [part for part in parts if part.area]):
+        if not (polygons := valid_polygons(shape)):
             raise CitysegError(f"{place}: it is a line, with no area. Draw a point or a polygon.")
         yield from (Feature(place, clean_label(label), polygon, None, crs) for polygon in polygons)
 
@@ -142,28 +160,46 @@ def _number(place: str, cell: str, dialect: Dialect) -> float:
     return number
 
 
-def _label_of(fields: Mapping[str, Any]) -> Any:
-    return next((value for name, value in fields.items() if name.strip().lower() == "label"), None)
+def _labelled(path: Path) -> Iterator[Feature]:
+    """Those of all layers that have a label field."""
+    labelled = False
+    for table in read_tables(path):
+        labels = next((values for name, values in table.fields.items() if name.strip().lower() == "label"), None)
+        labelled |= labels is not None or not len(table.shapes)
+        for place, label, shape in [] if labels is None else zip(table.places, labels, table.shapes, strict=True):
+            yield from _features(place, label, shape, table.crs)
+    if not labelled:
+        raise CitysegError(f"{path}: no layer has a field named 'label'. Add one. A Shapefile keeps it in its .dbf.")
 
 
-def _from_geojson(path: Path) -> Iterator[Feature]:
+def read_tables(path: Path, near: tuple[shapely.Polygon, CRS | None] | None = None) -> list[Table]:
+    """The layers that have shapes. Features far from `near`, an extent with its CRS, may be left out."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_GEOJSON, *_SIGNATURES):
+        raise CitysegError(f"{path}: not a file of polygons. Give a .geojson, .gpkg or .shp file.")
+    with explained(path), warnings.catch_warnings(action="ignore"):
+        return [_from_geojson(path)] if suffix in _GEOJSON else list(_from_layers(path, near))
+
+
+def _from_geojson(path: Path) -> Table:
     """Not through GDAL, which takes a file that names no CRS for WGS 84 whatever its numbers are."""
-    place = str(path)
+    numbers, places, shapes, rows = [], [], [], []
     try:
         document = json.loads(_text(path))
         crs = _crs(path, document["crs"]["properties"]["name"] if document.get("crs") else None)
         for number, feature in enumerate([document] if "geometry" in document else document["features"], 1):
-            place = f"{path}, feature {number}"
-            shape = shapely.geometry.shape(feature["geometry"]) if feature["geometry"] else None
-            yield from _features(place, _label_of(feature.get("properties") or {}), shape, crs)
+            places.append(f"{path}, feature {number}")
+            shapes.append(shapely.geometry.shape(feature["geometry"]) if feature["geometry"] else None)
+            rows.append({**(feature.get("properties") or {})})
+            numbers.append(feature.get("id", number))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ShapelyError) as error:
-        raise CitysegError(
-            f"{place}: not valid GeoJSON ({error}). Give points or polygons, each with a 'label' property."
-        ) from error
+        place = places[-1] if places else path
+        raise CitysegError(f"{place}: not valid GeoJSON ({error}). Save it again from a GIS.") from error
+    names = dict.fromkeys(name for row in rows for name in row)
+    return Table(path.stem, crs, numbers, places, shapes, {name: [row.get(name) for row in rows] for name in names})
 
 
-def _from_layers(path: Path) -> Iterator[Feature]:
-    """All layers that have a label field."""
+def _from_layers(path: Path, near: tuple[shapely.Polygon, CRS | None] | None) -> Iterator[Table]:
     try:
         import pyogrio
     except ImportError as error:
@@ -171,20 +207,47 @@ def _from_layers(path: Path) -> Iterator[Feature]:
     # GDAL goes by content, and some of its formats point to other files or to the network.
     if not beginning(path).startswith(_SIGNATURES[path.suffix.lower()]):
         raise damaged(path, f"it does not start as a {path.suffix} file does")
-    labelled = False
     try:
-        for layer, kind in pyogrio.list_layers(path.absolute()):
-            facts, numbers, shapes, fields = pyogrio.raw.read(path.absolute(), layer=layer, return_fids=True)
-            if kind is None or (labels := _label_of(dict(zip(facts["fields"], fields, strict=True)))) is None:
-                continue
-            labelled, crs = True, _crs(path, facts["crs"])
+        for layer in (name for name, kind in pyogrio.list_layers(path.absolute()) if kind):
+            crs, box = _crs(path, pyogrio.read_info(path.absolute(), layer)["crs"]), None
+            if near and crs and near[1]:
+                with suppress(ProjError):
+                    box = Transformer.from_crs(near[1].to_2d(), crs, always_xy=True).transform_bounds(*near[0].bounds)
+            box = box if box and np.isfinite(box).all() and box[0] < box[2] else None
+            facts, numbers, shapes, fields = pyogrio.raw.read(path.absolute(), layer, bbox=box, return_fids=True)
+            places = [f"{path}, layer {layer}, feature {number}" for number in numbers]
             shapes = shapely.from_wkb(shapes, on_invalid="ignore")
-            for number, label, shape in zip(numbers, labels, shapes, strict=True):
-                yield from _features(f"{path}, layer {layer}, feature {number}", label, shape, crs)
+            yield Table(layer, crs, numbers, places, shapes, dict(zip(facts["fields"], fields, strict=True)))
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, UnicodeDecodeError) as error:
         raise damaged(path, str(error).rstrip(".")) from error
-    if not labelled:
-        raise CitysegError(f"{path}: no layer has a field named 'label'. Add one. A Shapefile keeps it in its .dbf.")
+
+
+def route(
+    path: Path, crs: CRS | None, shapes: Sequence[Any], extent: shapely.Geometry, target: CRS | None, cloud: str
+) -> Transformer | None:
+    """From the CRS of a file's shapes to that of a cloud with this extent. None if they are in the cloud's already."""
+    drawn = [shape for shape in shapes if shape is not None and not shape.is_empty]
+    in_degrees = shapely.covers(_DEGREES, drawn).all() and not _DEGREES.intersects(extent)
+    if crs is None or crs.is_engineering:  # GeoJSON is then WGS 84 by its standard, if its numbers can be
+        crs = CRS("OGC:CRS84") if in_degrees and path.suffix.lower() in _GEOJSON else None
+    if crs is None or (target and crs.equals(target.to_2d(), ignore_axis_order=True)):
+        return None
+    if target:
+        with suppress(ProjError):
+            return Transformer.from_crs(crs, target.to_2d(), always_xy=True)
+    if crs.is_geographic and in_degrees:
+        raise CitysegError(
+            f"{path}: it is in longitude and latitude, but {cloud} declares no CRS to bring it into. "
+            "Name the cloud's CRS with --crs, or save the file in the cloud's own coordinates."
+        )
+    return None  # a GIS stamps its default CRS on a layer that is drawn over a cloud without one
+
+
+def moved(place: str, shape: Any, transformer: Transformer) -> Any:
+    xy = np.column_stack(transformer.transform(*shapely.get_coordinates(shape).T))
+    if not np.isfinite(xy).all():
+        raise CitysegError(f"{place}: it is no place on Earth in the file's CRS. Set the layer's true CRS.")
+    return shapely.set_coordinates(shape, xy)
 
 
 def _crs(path: Path, name: str | None) -> CRS | None:
