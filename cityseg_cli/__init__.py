@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cityseg_cli.api import segment as segment
     from cityseg_cli.clouds.options import ReadOptions as ReadOptions
     from cityseg_cli.clouds.points import Points as Points
+    from cityseg_cli.datasets.examples import Example as Example
     from cityseg_cli.datasets.preprocess import Prepared as Prepared
     from cityseg_cli.datasets.preprocess import preprocess as preprocess
     from cityseg_cli.errors import CitysegError as CitysegError
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
     from cityseg_cli.training.loop import Step as Step
     from cityseg_cli.training.options import TrainOptions as TrainOptions
     from cityseg_cli.training.run import train as train
+    from cityseg_cli.training.teaching.run import TeachingSummary as TeachingSummary
+    from cityseg_cli.training.teaching.run import teach as teach
+    from cityseg_cli.training.teaching.session import Session as Session
 
 # Each name above is imported at its first use, so that the command line starts without torch.
 _MODULES = {name: module for module, name in re.findall(r"from (\S+) import \w+ as (\w+)", Path(__file__).read_text())}

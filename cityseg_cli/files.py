@@ -22,6 +22,7 @@ BUNDLED_MODEL = _PACKAGE / "default.safetensors"
 USUAL_VIEW = _PACKAGE / "usual_view.npy"
 BUNDLED_SURFACES = _PACKAGE / "surfaces.safetensors"
 PATCH_NETWORKS = _PACKAGE / "patch_networks.npz"
+BUNDLED_LIKENESS = _PACKAGE / "likeness.safetensors"
 BUNDLED_PHRASES = _PACKAGE / "phrases.safetensors"
 
 Name = str | os.PathLike[str]

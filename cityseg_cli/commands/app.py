@@ -21,12 +21,13 @@ from cityseg_cli.commands.report import report
 from cityseg_cli.commands.segment import segment
 from cityseg_cli.commands.simulate import simulate
 from cityseg_cli.commands.taxonomy import taxonomy
+from cityseg_cli.commands.teach import teach
 from cityseg_cli.commands.train import train
 from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.machine import tune_process
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, segment, export, info, simulate, preprocess, relabel, train):
+for command in (demo, segment, teach, export, info, simulate, preprocess, relabel, train):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command()(report)

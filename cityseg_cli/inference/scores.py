@@ -49,6 +49,7 @@ class Scores:
     features: Tensor | None = None  # (N, width) the network's; a region has them only if a refiner needs them
     pyramid: Sequence[Level] = ()  # only tiles have one
     corner: tuple[float, float] = (0, 0)  # metres: a region's, in the voxels' frame
+    origin: tuple[float, float, float] = (0, 0, 0)  # metres: that frame's, in the survey's
     blind_to_panels: bool = False  # for want of colour or of points
     terrain: Terrain | None = None  # once it is fitted, if there is any ground
     ground: Sequence[int] = ()  # the groups that lie on it

@@ -17,6 +17,7 @@ from cityseg_cli.inference.points import Answers, Decider, Status
 from cityseg_cli.inference.refiners.new_things import NewThings
 from cityseg_cli.inference.refiners.surface_vote import SurfaceVote
 from cityseg_cli.inference.refiners.surfaces import Surfaces, tells_surfaces_apart
+from cityseg_cli.inference.refiners.taught import Taught
 from cityseg_cli.inference.refiners.terrain_fit import TerrainFit
 from cityseg_cli.inference.refiners.wide_roofs import WideRoofs
 from cityseg_cli.inference.regions import Region, over_regions, region_at, region_corners
@@ -77,14 +78,18 @@ class Segmenter:
         self.new_things = NewThings(things, model.taxonomy, device) if things and route is not Route.GRAPH else None
         self.tile_refiners: list[Refiner] = [WideRoofs(model.taxonomy), SurfaceVote(model.taxonomy)]
         self.region_refiners: list[Refiner] = [self.new_things] if self.new_things else []
-        if picture and model.stage == 2 and tells_surfaces_apart(owners, model.taxonomy):
+        fuse = picture and model.stage == 2 and tells_surfaces_apart(owners, model.taxonomy)
+        self.taught = Taught(model, model.teaching, device, fuse) if model.teaching else None
+        if self.taught:
+            self.region_refiners.insert(0, self.taught)
+        elif fuse:
             self.region_refiners.insert(0, Surfaces(owners, model.taxonomy, device))
         self.region_refiners.append(TerrainFit(model.taxonomy, things))
         self.decider = Decider(labels, closed)
         leaf_sets = [leaves for refiner in self.tile_refiners + self.region_refiners for leaves in refiner.leaf_sets]
         self.groups = Groups.of(owners, len(labels), leaf_sets)
 
-        classes, group_of = model.classes, self.groups.of_leaf.tolist()
+        classes, group_of = model.classes, self.groups.of_leaf.tolist()[: len(model.classes)]
         if things and route is not Route.VIEW:
             classes = torch.cat([classes, graph_vectors(model, things)])
             group_of += [self.groups.last_of(thing.number) for thing in things]
@@ -157,9 +162,10 @@ class Segmenter:
     @torch.no_grad()
     def _score(self, region: Region, batches: Iterator[EncodedTiles]) -> Scores:
         config = self.encoder.network.config
-        width = config.decoder.widths[0] if self.new_things else 0
+        width = config.decoder.widths[0] if self.new_things or self.taught else 0
         scores = merge(region.scene.local, self.groups, self._tile_scores(region, batches), width)
-        scores = replace(scores.filled() if config.random_share < 1 else scores, corner=region.corner)
+        scores = scores.filled() if config.random_share < 1 else scores
+        scores = replace(scores, corner=region.corner, origin=region.scene.metres)
         return _refined(scores, self.region_refiners)
 
     def _tile_scores(self, region: Region, batches: Iterator[EncodedTiles]) -> Iterator[tuple[Scores, Tensor, Tensor]]:

@@ -1,5 +1,6 @@
 """What kind of surface each cell of the top view looks like, by the image encoder and the bundled head."""
 
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -18,6 +19,21 @@ SIDE, PATCHES = CORE + 2 * MARGIN, 24
 LEAST_WANTED = 25  # cells for which a window is looked at
 
 
+def windows(corner: tuple[float, float], wanted: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
+    """The first cell of each window of a region that holds enough `wanted` cells to be looked at."""
+    starts = ([round(start / LOCAL_GRID) + CORE * n for n in range(2 * TILES)] for start in corner)
+    for x, y in product(*starts):
+        if wanted[x : x + CORE, y : y + CORE].sum() >= LEAST_WANTED:
+            yield x - MARGIN, y - MARGIN
+
+
+def patch_features(picture: Picture, window: tuple[int, int], device: torch.device) -> Tensor:
+    """(PATCHES, PATCHES, features)"""
+    if window not in picture.patches:
+        picture.patches[window] = load_encoder(device)(picture.cut(window, SIDE)[0], PATCHES).cpu()
+    return picture.patches[window]
+
+
 def surface_kinds(
     head: SurfaceHead, picture: Picture, corner: tuple[float, float], wanted: NDArray[np.bool_], device: torch.device
 ) -> Tensor:
@@ -27,11 +43,8 @@ def surface_kinds(
     """
     sums, ramp = torch.zeros(*wanted.shape, len(KINDS)), ((torch.arange(SIDE) + 0.5) / (2 * MARGIN)).clamp(max=1)
     ramp = ramp.minimum(ramp.flip(0)).square()
-    starts = ([round(start / LOCAL_GRID) + CORE * n for n in range(2 * TILES)] for start in corner)
-    for x, y in product(*starts):
-        if wanted[x : x + CORE, y : y + CORE].sum() >= LEAST_WANTED:
-            image = picture.cut((x - MARGIN, y - MARGIN), SIDE)[0]
-            kinds = head(load_encoder(device)(image, PATCHES).cpu(), image).softmax(2)
-            part = sums[x - MARGIN : x - MARGIN + SIDE, y - MARGIN : y - MARGIN + SIDE]
-            part += kinds.mul_((ramp[:, None] * ramp)[..., None])[: part.shape[0], : part.shape[1]]
+    for x, y in windows(corner, wanted):
+        kinds = head(patch_features(picture, (x, y), device), picture.cut((x, y), SIDE)[0]).softmax(2)
+        part = sums[x : x + SIDE, y : y + SIDE]
+        part += kinds.mul_((ramp[:, None] * ramp)[..., None])[: part.shape[0], : part.shape[1]]
     return sums.div_(sums.sum(2, keepdim=True).clamp_(min=1e-30))

@@ -56,9 +56,12 @@ def graph_vectors(model: Checkpoint, things: Sequence[Thing]) -> Tensor:
     from cityseg_cli.network.graph import GraphEncoder
 
     with torch.random.fork_rng(devices=[]):
-        graph, trained = GraphEncoder(), model.taxonomy.nodes
+        graph, trained = GraphEncoder(), model.trained_taxonomy.nodes
     graph.load_state_dict(model.graph)
     added = (Node("", (), None if thing.candidates.all() else int(thing.candidates.argmax())) for thing in things)
-    texts = [torch.from_numpy(node_texts(model.taxonomy, model.phrases)), *(thing.texts[:1] for thing in things)]
+    texts = [
+        torch.from_numpy(node_texts(model.trained_taxonomy, model.phrases)),
+        *(thing.texts[:1] for thing in things),
+    ]
     centred = functional.normalize(torch.cat(texts) - model.text_mean)
     return graph(centred, Taxonomy((*trained, *added)), len(trained))[len(trained) :]

@@ -1,7 +1,7 @@
 """A cloud's own colours from above, and CLIP's image tower looking at them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -24,6 +24,7 @@ class Picture:
 
     top: NDArray[np.intp]  # (X, Y) the voxel that is seen, or -1
     colour: Tensor  # (3, X, Y) 0 to 255, with the mean colour where nothing is seen
+    patches: dict[tuple[int, int], Tensor] = field(default_factory=dict)  # the image encoder's, by window, once known
 
     @staticmethod
     def of(points: Window) -> "Picture":

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -17,12 +18,13 @@ from cityseg_cli.files import BUNDLED_MODEL, atomic
 from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.config import NetworkConfig
 from cityseg_cli.network.point_network import PointNetwork
+from cityseg_cli.network.teaching import Teaching, TeachingDescription
 from cityseg_cli.vocabulary.taxonomy import Node, Taxonomy
 from cityseg_cli.vocabulary.text import Embedding
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added teaching. A model without any is written as version 1, which every release opens.
 # For each older format, the step that changes its description and tensors, in place, into those of the next.
-MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Tensor]], None]] = {}
+MIGRATIONS: dict[int, Callable[[dict[str, Any], dict[str, Tensor]], None]] = {1: lambda *_: None}
 
 
 class _Description(Settings):
@@ -31,6 +33,7 @@ class _Description(Settings):
     network: NetworkConfig
     taxonomy: tuple[Node, ...]
     phrases: tuple[str, ...]
+    teaching: TeachingDescription | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,11 @@ class Checkpoint:
     graph: dict[str, Tensor]  # the graph encoder's weights
     phrases: dict[str, Embedding]  # CLIP's own embeddings of the taxonomy's names and synonyms
     text_mean: Tensor  # (TEXT_WIDTH,) subtracted from those, since raw ones all point much the same way
+    teaching: Teaching | None = None  # from `cityseg teach`. Its new classes end the taxonomy, and have no vector.
+
+    @property
+    def trained_taxonomy(self) -> Taxonomy:
+        return Taxonomy(self.taxonomy.nodes[: len(self.classes)])
 
     def save(self, path: Path) -> None:
         """Weights are stored as float16."""
@@ -53,7 +61,7 @@ class Checkpoint:
             "text_mean": self.text_mean,
         }
         description = {
-            "version": FORMAT_VERSION,
+            "version": FORMAT_VERSION if self.teaching else 1,
             "stage": self.stage,
             "network": self.network.config.model_dump(),
             "taxonomy": [asdict(node) for node in self.taxonomy.nodes],
@@ -62,6 +70,9 @@ class Checkpoint:
         halved = {name: value.detach().to("cpu", torch.float16).contiguous() for name, value in tensors.items()}
         if not all(value.isfinite().all() for value in halved.values()):
             raise CitysegError(f"{path}: training diverged, so these weights cannot be stored. Lower optimiser.rate.")
+        if self.teaching:
+            description["teaching"] = self.teaching.description()
+            halved |= self.teaching.tensors()
         with atomic(path) as draft:
             draft.write_bytes(save(halved, {"cityseg": json.dumps(description)}))
 
@@ -84,12 +95,13 @@ class Checkpoint:
             network.load_state_dict(part("network."))
             phrases = dict(zip(description.phrases, tensors["phrases"].half().numpy(), strict=True))
             taxonomy, classes, mean = Taxonomy(description.taxonomy), tensors["classes"], tensors["text_mean"]
+            teaching = Teaching.read(description.teaching, tensors) if description.teaching else None
         except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise CitysegError(
                 f"{path}: not a cityseg model, or a damaged one. Give one from `cityseg train`."
             ) from error
         network.use(conv)
-        return Checkpoint(network, taxonomy, description.stage, classes, part("graph."), phrases, mean)
+        return Checkpoint(network, taxonomy, description.stage, classes, part("graph."), phrases, mean, teaching)
 
 
 def _upgrade(path: Path, description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
@@ -100,6 +112,12 @@ def _upgrade(path: Path, description: dict[str, Any], tensors: dict[str, Tensor]
         raise too_new(path, version)
     for older in range(version, FORMAT_VERSION):
         MIGRATIONS[older](description, tensors)
+
+
+def is_taught(path: Path) -> bool:
+    with suppress(SafetensorError, KeyError, ValueError), safe_open(path, "pt") as file:
+        return "teaching" in json.loads((file.metadata() or {})["cityseg"])
+    return False
 
 
 def stage_file(run: Path, stage: int) -> Path:

@@ -50,6 +50,11 @@ class Scene:
     context: Window
     floor: int  # millimetres: the origin's height
 
+    @property
+    def metres(self) -> tuple[float, float, float]:
+        """The origin, with its height."""
+        return self.origin[0] / 1000, self.origin[1] / 1000, self.floor / 1000
+
 
 @dataclass(frozen=True)
 class PreparedCloud:

@@ -60,7 +60,12 @@ class StageSetup:
 
 def _start(run: Path, options: TrainOptions) -> Checkpoint | None:
     if options.init is not None:
-        return Checkpoint.load(options.init)
+        if (start := Checkpoint.load(options.init)).teaching:
+            raise CitysegError(
+                f"{options.init}: this is a taught model, and training would lose its examples. Start from the model "
+                "that it was taught from, and teach the result."
+            )
+        return start
     if options.stage == 1:
         return None
     if not stage_file(run, 1).is_file():

@@ -13,7 +13,9 @@ from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.graph import GraphEncoder
 from cityseg_cli.network.head import CosineHead
 from cityseg_cli.network.inputs import FEATURES, Surroundings, Voxels
+from cityseg_cli.network.likeness import Likeness
 from cityseg_cli.network.point_network import PointNetwork
+from cityseg_cli.network.teaching import Teaching
 from cityseg_cli.training.config import Losses, read_config
 from cityseg_cli.training.losses import Criterion, lovasz
 
@@ -93,9 +95,9 @@ def test_checkpoint_round_trip(tmp_path, taxonomy):
 
 
 def test_a_newer_checkpoint_is_refused(tmp_path, monkeypatch):
-    model = Checkpoint.load()
+    model = dataclasses.replace(Checkpoint.load(), teaching=Teaching(Likeness(), picture=False))
     with monkeypatch.context() as patch:
-        patch.setattr("cityseg_cli.network.checkpoint.FORMAT_VERSION", 2)
+        patch.setattr("cityseg_cli.network.checkpoint.FORMAT_VERSION", 3)
         model.save(tmp_path / "m.safetensors")
     with pytest.raises(CitysegError, match="Upgrade"):
         Checkpoint.load(tmp_path / "m.safetensors")

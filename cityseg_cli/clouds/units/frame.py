@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cityseg_cli.clouds.options import ReadOptions
 from cityseg_cli.clouds.points import Points
-from cityseg_cli.clouds.units.axes import parse_up, upright
+from cityseg_cli.clouds.units.axes import in_file_axes, parse_up, upright
 from cityseg_cli.clouds.units.declarations import DEGREES, METRES, Declaration, Kind, Unit, parse_unit
 from cityseg_cli.clouds.units.plausibility import contradiction_of_degrees, contradiction_of_metres
 from cityseg_cli.errors import CitysegError
@@ -45,6 +45,13 @@ class Frame:
         from cityseg_cli.clouds.units.projections import transform
 
         return transform(self.steps, scaled)
+
+    def from_metres(self, xyz: NDArray[np.float64]) -> NDArray[np.float64]:
+        if self.steps:
+            from cityseg_cli.clouds.units.projections import transform
+
+            xyz = transform(self.steps, xyz, "INVERSE")
+        return in_file_axes(xyz / (self.horizontal.size, self.horizontal.size, self.vertical.size), self.up)
 
     def in_metres(self, points: Points) -> Points:
         return replace(points, xyz=self.to_metres(points.xyz))

@@ -64,13 +64,13 @@ class Surfaces:
         self.panels_asked = _apart(ROOF, PANEL, owners, taxonomy)
         self.head, self.fusion = load_weights()
 
-    def __call__(self, scores: Scores) -> Scores:
+    def __call__(self, scores: Scores, picture: Picture | None = None) -> Scores:
         members = surface_members(scores, self.leaf_sets)
         before = scores.probabilities @ members
         after, panels = before.clone(), np.zeros(len(before), bool)
         blind = True
         if scores.voxels.colour.any():
-            picture, xyz = Picture.of(scores.voxels), scores.voxels.xyz
+            picture, xyz = picture or Picture.of(scores.voxels), scores.voxels.xyz
             cells = np.minimum(np.floor(xyz[:, :2] / np.float64(LOCAL_GRID)), np.subtract(picture.top.shape, 1))
             cells = np.ravel_multi_index(tuple(cells.astype(np.intp).T), picture.top.shape)
             top = picture.top.ravel()[cells]

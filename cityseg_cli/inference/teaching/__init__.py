@@ -1,0 +1,1 @@
+"""Applying a taught model's examples to a region."""

@@ -1,0 +1,1 @@
+"""Teaching a model by examples, with no training run."""

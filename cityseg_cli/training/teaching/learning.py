@@ -1,0 +1,133 @@
+"""Learning from one example: its exemplars, which find like places anywhere, and its spread over its surroundings."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import dijkstra
+from torch import Tensor
+
+from cityseg_cli.geometry.grids import LOCAL_GRID
+from cityseg_cli.inference.teaching.comparing import TONE_SCALES, Comparer
+from cityseg_cli.inference.teaching.correcting import LEAST_WEIGHT
+from cityseg_cli.inference.teaching.describing import Trait
+from cityseg_cli.network.likeness import LOOKS, Likeness
+from cityseg_cli.network.teaching import Exemplars, Reach, Statement, TaughtExample
+from cityseg_cli.training.teaching.survey import Location, Survey
+from cityseg_cli.vocabulary.taxonomy import Taxonomy
+
+RADIUS, FADE = 80.0, 16.0  # metres that an example may spread, and the last of them, over which it fades
+WITNESSES = 4.0  # metres around an example within which its survey is remembered, even if it spreads nowhere
+MOST_EXEMPLARS, EXEMPLAR_AREA = 5, 50.0  # for a polygon, and the square metres for which it has one more
+SAMPLE = 20_000  # supervoxels that stand for a survey
+SHRINKAGE = 0.02  # added to the variances: about that of one input
+UNREACHED = 1000.0  # the cost of a path that does not exist
+
+
+class ExampleLearner:
+    def __init__(self, survey: Survey, trained: Taxonomy) -> None:
+        self.survey, self.comparer = survey, Comparer(survey.descriptors, trained)
+        self.kinds = self.comparer.kinds.argmax(1)
+        numbers = survey.surface.supervoxels
+        self._sample = numbers[torch.from_numpy(np.random.default_rng(0).integers(len(numbers), size=SAMPLE))]
+        self._backgrounds: dict[int | None, tuple[Tensor, Tensor]] = {}
+
+    def learn(self, likeness: Likeness, statement: Statement, location: Location) -> TaughtExample:
+        chosen, middles = self._representatives(location.supervoxels), self.survey.middles
+        exemplars, weights = self.exemplars(chosen), torch.zeros(len(middles))
+        for index, start in enumerate(chosen.tolist()):
+            rows, paths = self.paths(start)
+            pairs = self.comparer.pairs(exemplars.take([index]), statement.meaning, rows)[:, 0]
+            weights[rows] = weights[rows].maximum(local_logits(likeness, pairs, paths).exp())
+        kept = (weights > LEAST_WEIGHT).numpy()
+        kept[location.supervoxels] = kept[self.survey.tree.query_ball_point(statement.place.xyz, WITNESSES)] = True
+        kept[self.survey.graph[np.flatnonzero(kept)].indices] = True
+        offsets = middles.xyz[kept] - torch.tensor(statement.place.xyz, dtype=torch.float64)
+        return TaughtExample(statement, exemplars, Reach(offsets.float(), middles.colour[kept], weights[kept]))
+
+    def _representatives(self, under: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A few supervoxels from all over an example. The cars and trees in an outline of a car park are left out."""
+        kinds = self.kinds[under].numpy()
+        counts = np.bincount(kinds)
+        common = under[counts[kinds] >= counts.max() / 2]
+        parts = np.array_split(common, min(MOST_EXEMPLARS, 1 + int(len(common) * LOCAL_GRID**2 / EXEMPLAR_AREA)))
+        inputs = [self.comparer.inputs[part] for part in parts]
+        typical = [int((each - each.mean(0)).square().sum(1).argmin()) for each in inputs]
+        return np.array([part[index] for part, index in zip(parts, typical, strict=True)])
+
+    def exemplars(self, chosen: NDArray[np.int64]) -> Exemplars:
+        own, usual = self.survey.descriptors.take(chosen), self._background(None)[0]
+        probes = [[self._probe(row, kind) for kind in (None, int(self.kinds[row]))] for row in chosen.tolist()]
+        return Exemplars(
+            **own.tensors(),
+            usual=usual[: own.look.shape[1]].repeat(len(chosen), 1),
+            probes=torch.stack([torch.stack(pair) for pair in probes]),
+        )
+
+    def _background(self, kind: int | None) -> tuple[Tensor, Tensor]:
+        """The mean and the inverse covariance of the survey, or of one kind in it, with a little of the rest."""
+        if kind not in self._backgrounds:
+            rows = self._sample
+            if kind is not None:
+                rows = torch.cat([rows[self.kinds[rows] == kind], rows[: SAMPLE // 100]])
+            inputs = self.comparer.inputs[rows, :-1]
+            covariance = inputs.T.cov(correction=0) + SHRINKAGE * torch.eye(inputs.shape[1])
+            self._backgrounds[kind] = inputs.mean(0), torch.linalg.inv(covariance)
+        return self._backgrounds[kind]
+
+    def _probe(self, row: int, kind: int | None) -> Tensor:
+        """Exemplar LDA (Hariharan et al., 2012), scaled to 0 at the background's mean and about 1 at the exemplar."""
+        mean, precision = self._background(kind)
+        difference = self.comparer.inputs[row, :-1] - mean
+        direction = precision @ difference
+        direction /= direction @ difference + 1
+        return torch.cat([direction, -(direction @ mean)[None]])
+
+    @cached_property
+    def _guide(self) -> NDArray[np.float32]:
+        """A step of 1 in this is a clear edge."""
+        descriptors = self.survey.descriptors
+        tones = descriptors.traits[:, : Trait.TONE_AROUND] / torch.tensor(TONE_SCALES)
+        heights = (self.survey.middles.xyz[:, 2:] - self.survey.middles.xyz[0, 2]).float() / 1.5
+        return torch.cat([tones, heights, descriptors.look[:, LOOKS[0] : sum(LOOKS)] * 1.5], 1).numpy()
+
+    @cached_property
+    def _contrasts(self) -> NDArray[np.float32]:
+        """For each edge of the survey's graph."""
+        graph, guide = self.survey.graph, self._guide
+        rows, size = np.repeat(np.arange(len(guide)), np.diff(graph.indptr)), 4096
+        steps = (guide[rows[at : at + size]] - guide[graph.indices[at : at + size]] for at in range(0, graph.nnz, size))
+        return np.concatenate([np.empty(0, np.float32), *(np.einsum("ij,ij->i", step, step) for step in steps)])
+
+    def paths(self, start: int) -> tuple[Tensor, Tensor]:
+        """The supervoxels around one, and (those, PATH_INPUTS): the distance to each, and the costs of three paths.
+
+        One path avoids edges, one keeps to the same answer, and one to the same look.
+        """
+        graph, comparer, xyz = self.survey.graph, self.comparer, self.survey.middles.xyz.numpy()
+        metres = np.hypot(*(xyz[:, :2] - xyz[start, :2]).T)
+        rows = np.flatnonzero(metres < RADIUS)
+        numbered = graph.__class__((np.arange(1, graph.nnz + 1), graph.indices, graph.indptr), graph.shape)
+        around = numbered[rows][:, rows]
+        edges, ends = around.data - 1, around.indices
+        other_answer = (1 - comparer.kinds[rows] @ comparer.kinds[start]).clamp(min=0).numpy()
+        inputs = comparer.inputs[rows] - comparer.inputs[start]
+        other_look = (torch.linalg.vecdot(inputs, inputs) / 5).numpy()
+        lengths: NDArray[Any] = graph.data[edges]
+        columns = [metres[rows] / RADIUS * 3]
+        for costs in (
+            self._contrasts[edges] ** 2,
+            other_answer[ends] ** 2 * lengths * 3,
+            other_look[ends] ** 4 * lengths,
+        ):
+            around.data = (costs + 0.002 * lengths).astype(np.float64)
+            found = dijkstra(around, indices=int(np.searchsorted(rows, start)), limit=UNREACHED)
+            columns.append(np.log(np.minimum(found, UNREACHED) + 0.02) / 2)
+        return torch.from_numpy(rows), torch.from_numpy(np.stack(columns, 1)).float()
+
+
+def local_logits(likeness: Likeness, pairs: Tensor, paths: Tensor) -> Tensor:
+    fading = ((paths[..., 0] / 3 * RADIUS - RADIUS + FADE) / FADE).clamp(min=0)
+    return likeness.local(torch.cat([pairs, paths], -1))[..., 0] - 8 * fading.square()
