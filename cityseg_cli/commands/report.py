@@ -25,6 +25,7 @@ def report(
     model: Annotated[
         str | None, typer.Option(help="For --truth: the model that labelled the files.", show_default="the bundled one")
     ] = None,
+    objects: Annotated[bool, typer.Option(help="Count and list the objects, as export does.")] = True,
     label_field: LabelField = None,
     units: Units = None,
     z_units: ZUnits = None,
@@ -47,5 +48,7 @@ def report(
     reading = cityseg_cli.ReadOptions(units, z_units, crs, label_field, columns, up)
     scoring = dataset or "asprs", model or "default"
     with progress("Reading") as advance:
-        cityseg_cli.write_report(clouds, destination, reading, overwrite, advance, title, truth or (), *scoring)
+        cityseg_cli.write_report(
+            clouds, destination, reading, overwrite, advance, title, truth or (), *scoring, objects
+        )
     say(f"Wrote {destination}")

@@ -71,6 +71,13 @@ class Plane:
     def to_metres(self, xyz: Floats) -> Floats:
         return self._mapped(xyz) * (*self.scale, self.vertical.size)
 
+    def unmapped(self, xy: Floats) -> Floats:
+        """The upright file's X, Y and Z of places in a product, at height 0."""
+        xyz = np.column_stack([xy, np.zeros(len(xy))])
+        if self.kind is not Kind.GEOCENTRIC:
+            return xyz
+        return np.column_stack(Transformer.from_crs(_GEOGRAPHIC, _GEOCENTRIC, always_xy=True).transform(*xyz.T))
+
     def _mapped(self, xyz: Floats) -> Floats:
         if self.kind is not Kind.GEOCENTRIC:
             return xyz

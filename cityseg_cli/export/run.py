@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
 from cityseg_cli.clouds.opening import open_cloud
@@ -14,7 +13,7 @@ from cityseg_cli.export.answers import choose_legend
 from cityseg_cli.export.clouds import export_clouds
 from cityseg_cli.export.request import ELEVATIONS, Advance, Exported, ExportOptions, flag
 from cityseg_cli.export.style import RASTER_SUFFIXES
-from cityseg_cli.extras import EXTRAS
+from cityseg_cli.extras import EXTRAS, missing_modules
 
 _PRODUCTS = {
     "objects": (".gpkg", ".geojson", ".json", ".shp", ".dxf", ".csv"),
@@ -93,7 +92,6 @@ def _check_options(product: str, output: Path, options: ExportOptions) -> None:
             f"{output}: this would only copy the cloud. Add --keep, --drop, --split, --ids or --copc, or end the name "
             "in .gpkg, .geojson or .tif."
         )
-    modules, _, remedy = EXTRAS["export"]
-    if (product != "clouds" or options.ids) and (missing := [name for name in modules if not find_spec(name)]):
+    if (product != "clouds" or options.ids) and (missing := missing_modules("export")):
         product = "ids" if options.ids else product
-        raise CitysegError(f"{output}: {product} need {', '.join(missing)}. Install them with: {remedy}")
+        raise CitysegError(f"{output}: {product} need {', '.join(missing)}. Install them with: {EXTRAS['export'][2]}")

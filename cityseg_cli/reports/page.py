@@ -16,10 +16,11 @@ from cityseg_cli.clouds.options import ReadOptions
 from cityseg_cli.errors import explained
 from cityseg_cli.evaluation.options import EvalOptions
 from cityseg_cli.export.palette import label_colours
+from cityseg_cli.extras import EXTRAS, missing_modules
 from cityseg_cli.files import atomic, beginning, check_destination
 from cityseg_cli.reports.layers import map_layers, sample_layers
 from cityseg_cli.reports.survey import Sampler, Survey
-from cityseg_cli.reports.top_map import TopMapBuilder
+from cityseg_cli.reports.top_map import TopMap, TopMapBuilder
 from cityseg_cli.store.areas import LabelAreas
 
 MAP_PIXELS = 6_500_000  # enough for a square kilometre at 0.4 m
@@ -48,18 +49,19 @@ def write_report(
     truth: Sequence[str | Path] = (),
     dataset: str = "asprs",
     model: str | Path = "default",
+    objects: bool = True,
 ) -> list[Totals]:
     """Returns the totals of label 0, 1, 2, ... `advance` is told each further share of the reading that is done.
 
     `truth` lists files, folders or globs with true codes in the scheme `dataset`. They add scores and a map of the
-    errors. `model` then only supplies the taxonomy.
+    errors. `model` then only supplies the taxonomy. `objects` lists those that `export` would write.
     """
     check_destination(destination, (".html", ".htm"), overwrite, _is_report)
     reading = reading or ReadOptions()
     survey, comparison = Survey.open(clouds, replace(reading, label_field=None)), None
 
     def advance_pass(share: float) -> None:
-        advance(share / 2 if truth else share)
+        advance(share / (1 + bool(truth) + objects))
 
     if truth:
         from cityseg_cli.reports.truth import Comparison  # it loads torch
@@ -82,7 +84,9 @@ def write_report(
     top_map, by_label, whole = builder.build(survey), list(map(Totals.of, sums.sum(0))), Totals.of(sums.sum((0, 1)))
     names = [cloud.path.name for cloud in survey.clouds]
     judge = comparison.judge if comparison else None
+    listed, unlisted = _objects(survey, top_map, advance_pass) if objects else (None, None)
     page = _render(
+        unlisted=unlisted,
         title=title or (names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"),
         frame=frame,
         whole=whole,
@@ -97,12 +101,26 @@ def write_report(
             "references": comparison.reference_names if comparison else [],
             "colours": label_colours(survey.legend),
             "map": map_layers(top_map, 1 if frame.steps else frame.horizontal.size, judge),
+            "objects": listed,
             "sample": sample_layers(sampler.records, top_map, judge),
         },
     )
     with explained(destination), atomic(destination) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")  # a file's name need not be valid Unicode
     return by_label
+
+
+def _objects(
+    survey: Survey, top_map: TopMap, advance: Callable[[float], None]
+) -> tuple[dict[str, Any] | None, str | None]:
+    """Their layer, or why the page has none."""
+    if missing_modules("export"):
+        return None, f"cityseg was installed without its export extra ({EXTRAS['export'][2]})"
+    if len({(cloud.frame.horizontal, cloud.frame.vertical) for cloud in survey.clouds}) > 1:
+        return None, "the files have different units"
+    from cityseg_cli.reports.objects import object_layer
+
+    return object_layer(survey.clouds, top_map, advance), None
 
 
 def _is_report(path: Path) -> bool:

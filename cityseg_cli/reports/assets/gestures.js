@@ -2,11 +2,11 @@
 // The page must still scroll: the wheel zooms only after a click or with Ctrl, and one finger moving up or down is the page's.
 function listen(canvas, view, pageScrolls = true) {
   const pointers = new Map();
-  let clicked = false;
+  let clicked = false, pressed;
   canvas.addEventListener("pointerleave", () => (clicked = false));
   canvas.addEventListener("touchmove", (event) => event.touches.length > 1 && event.cancelable && event.preventDefault());
   canvas.onpointerdown = (event) => {
-    clicked = true;
+    [clicked, pressed] = [true, [event.offsetX, event.offsetY]];
     canvas.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
     view.point?.(event.offsetX, event.offsetY);
@@ -27,6 +27,9 @@ function listen(canvas, view, pageScrolls = true) {
     if (pageScrolls && !clicked && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
     view.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event.offsetX, event.offsetY);
+  };
+  canvas.onclick = ({ offsetX: x, offsetY: y }) => {
+    if (pressed && Math.hypot(x - pressed[0], y - pressed[1]) < 5) view.click?.(x, y); // and not a drag
   };
   canvas.ondblclick = (event) => view.zoom(2, event.offsetX, event.offsetY);
   canvas.oncontextmenu = (event) => event.preventDefault();

@@ -46,8 +46,21 @@ const openers = {
 const views = {};
 let current, paint, painted;
 
+const tickedLabels = () => new FormData(controls).getAll("label");
+const objects = data.objects && (await openObjects(data.objects, data.names, showPicked));
+
+async function showPicked(sought) {
+  if (sought) controls.elements.view.value = "map";
+  await update();
+  if (!sought) return;
+  const [left, top, right, bottom] = sought.box, span = Math.max(right - left, bottom - top) * data.map.pixel;
+  (await views.map).goTo((left + right) / 2, (top + bottom) / 2, Math.max(60, 2 * span));
+  element("map").scrollIntoView({ block: "nearest" });
+}
+
 async function open(name) {
   const view = await openers[name](element(name));
+  if (name === "map" && objects) view.click = (x, y) => objects.pickAt(view.place(x, y), tickedLabels());
   listen(element(name), view);
   view.fit();
   return view;
@@ -66,7 +79,8 @@ async function update() {
   current = null;
   try {
     const view = await (views[name] ??= open(name));
-    if (chosen()) (current = view).show({ paint, base: form.get("base"), opacity });
+    const marks = (context) => objects?.draw(context, view, tickedLabels());
+    if (chosen()) (current = view).show({ paint, base: form.get("base"), opacity, marks });
   } catch (error) {
     if (chosen()) element("notice").textContent = `This view cannot be shown: ${error.message}.`;
   }
