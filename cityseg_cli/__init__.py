@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cityseg_cli.reports.page import write_report as write_report
     from cityseg_cli.reports.picture import write_preview as write_preview
     from cityseg_cli.runs.files import Outcome as Outcome
+    from cityseg_cli.training.changes import ClassChange as ClassChange
     from cityseg_cli.training.loop import Step as Step
     from cityseg_cli.training.options import TrainOptions as TrainOptions
     from cityseg_cli.training.run import train as train

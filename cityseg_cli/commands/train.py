@@ -1,5 +1,6 @@
 """cityseg train"""
 
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 import cityseg_cli
-from cityseg_cli.commands.console import err, progress, say
+from cityseg_cli.commands.console import err, out, progress, say
 from cityseg_cli.commands.options import Conv, Device
 from cityseg_cli.kernels.backends import Backend
 
@@ -49,6 +50,7 @@ def train(
     more = changes or (), validate or (), accumulate, conv
     options = cityseg_cli.TrainOptions(stage, config, steps, minutes, init, taxonomy, device, overwrite, resume, *more)
     history: list[cityseg_cli.Step] = []  # from the step of the last line
+    changed: list[cityseg_cli.ClassChange] = []
     with progress(f"Stage {stage}") as advance:
 
         def report(step: cityseg_cli.Step) -> None:
@@ -67,6 +69,11 @@ def train(
             if step.validation is not None:
                 err.print(f"{step.progress:4.0%}  step {step.number:,}  validation mIoU {step.validation:.1f}")
 
-        weights = cityseg_cli.train(stores, output, options, report, lambda text: err.print(text, soft_wrap=True))
+        note = partial(err.print, soft_wrap=True)
+        weights = cityseg_cli.train(stores, output, options, report, note, changed.extend)
+    if changed:
+        from cityseg_cli.reports.tables import fine_tuning_table
+
+        out.print(fine_tuning_table(changed))
     if weights:
         say(f"Wrote {weights}")

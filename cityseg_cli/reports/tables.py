@@ -11,6 +11,7 @@ from cityseg_cli.clouds.labels import NONE_OF_THEM
 
 if TYPE_CHECKING:  # it imports torch
     from cityseg_cli.runs.files import Outcome
+    from cityseg_cli.training.changes import ClassChange
 
 
 def plain_table(words: Sequence[str], numbers: Sequence[str], rows: Sequence[Sequence[str]], title: str = "") -> Table:
@@ -33,3 +34,12 @@ def label_table(legend: Sequence[str], meanings: Sequence[str], outcomes: Sequen
         figures = f"{points[number]:,}", f"{points[number] / points.sum():.1%}", f"{areas[number]:,.0f}", mean
         rows.append((str(number), words, meaning, *figures))
     return plain_table(["#", "Label", "Understood as"], ["Points", "Share", "Area m²", "Confidence"], rows)
+
+
+def fine_tuning_table(changes: Sequence["ClassChange"]) -> Table:
+    def cell(figures: tuple[float, float] | float | None) -> str:
+        return "-" if figures is None else " to ".join(f"{figure:.1f}" for figure in np.atleast_1d(figures))
+
+    rows = [(row.name, *map(cell, (row.share, row.recall, row.kept, row.kept_simulated))) for row in changes]
+    columns = ["Share of\nyour clouds", "Recall of\nyour labels", "Kept in\nyour clouds", "Kept in\nsimulation"]
+    return plain_table(["Class"], columns, rows, "Each class before and after, in percent")

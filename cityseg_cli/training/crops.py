@@ -93,6 +93,8 @@ class _Sampler:
         census, cloud = np.concatenate(censuses), np.repeat(np.arange(len(censuses)), [*map(len, censuses)])
         target = self.targets_of(census["code"])
         labelled = target >= 0
+        self.unlabelled_cloud, self.unlabelled = cloud[~labelled], census[~labelled]
+        self.by_unlabelled = np.cumsum(self.unlabelled["count"], dtype=np.float64)
         self.cloud, self.census, target = cloud[labelled], census[labelled], target[labelled]
         counts = self.census["count"]
         totals, self.voxels = pools @ np.bincount(target, counts, len(pools)), int(counts.sum())
@@ -109,10 +111,19 @@ class _Sampler:
         at = np.searchsorted(self.codes, codes)
         return np.where(self.codes[at] == codes, self.code_targets[at], -1)
 
-    def draw(self, balanced: bool, random: Generator) -> tuple[PreparedCloud, int, int]:
-        """A cloud, and the millimetres east and north of a labelled voxel in it."""
-        site = _draw(self.by_class if balanced else self.by_place, random.random())
-        cloud, entry = self.clouds[self.cloud[site]], self.census[site]
+    @property
+    def unlabelled_share(self) -> float:
+        unlabelled = int(self.unlabelled["count"].sum())
+        return unlabelled / (unlabelled + self.voxels)
+
+    def draw(self, balanced: bool, labelled: bool, random: Generator) -> tuple[PreparedCloud, int, int]:
+        """A cloud, and the millimetres east and north of a voxel in it."""
+        if labelled:
+            site = _draw(self.by_class if balanced else self.by_place, random.random())
+            cloud, entry = self.clouds[self.cloud[site]], self.census[site]
+        else:
+            site = _draw(self.by_unlabelled, random.random())
+            cloud, entry = self.clouds[self.unlabelled_cloud[site]], self.unlabelled[site]
         column = cloud.columns[entry["column"]]
         voxels = cloud.records("local")[slice(*column["local"])]
         voxel = voxels[random.choice(np.flatnonzero(voxels["code"] == entry["code"]))]
@@ -123,10 +134,15 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
     """The crops for each step, which depend only on the seed, the step and their place in the batch."""
 
     def __init__(
-        self, datasets: Sequence[Dataset], classes: TrainingClasses, stage: int, training: TrainingConfig
+        self,
+        datasets: Sequence[Dataset],
+        classes: TrainingClasses,
+        stage: int,
+        training: TrainingConfig,
+        unlabelled: float = 0,
     ) -> None:
-        config = training.crops
-        self.with_unlabelled = False  # whether those of an even sample of `loss_points` voxels join the rows
+        """With `unlabelled`, such voxels join the rows, and centre crops at that times their share of the dataset."""
+        config, self.unlabelled = training.crops, unlabelled
         self.config, self.network, self.seed = config, training.network, (training.seed, stage)
         taxonomy, full = classes.trained, classes.full
         numbers: dict[tuple[bool, ...], int] = {}
@@ -173,6 +189,11 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
         roof = taxonomy.leaves("roof") if planting else np.zeros(len(taxonomy.nodes), bool)
         self.is_roof = np.append(~self.targets[:, ~roof].any(1), False)  # by target, then for unlabelled voxels
         self.shares = np.cumsum(self._shares([dataset.name for dataset in datasets]))
+
+    @property
+    def allowed(self) -> Leaves:
+        """The targets, and last, for unlabelled voxels, every leaf."""
+        return np.vstack([self.targets, np.ones_like(self.targets[0])])
 
     @property
     def crops_in_epoch(self) -> float:
@@ -244,7 +265,8 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
         return scene.local, context
 
     def _crop(self, sampler: _Sampler, random: Generator) -> Batch | None:
-        cloud, x, y = sampler.draw(random.random() < self.config.balanced, random)
+        labelled = not happens(self.unlabelled and self.unlabelled * sampler.unlabelled_share, random)
+        cloud, x, y = sampler.draw(random.random() < self.config.balanced, labelled, random)
         near = cloud.columns_in(grown((x, y, x, y), COLUMN))["local"]
         density = float(np.quantile(near[:, 1] - near[:, 0], 0.6)) / (COLUMN / 1000) ** 2
         share, chances = 1.0, self.config.augmentation
@@ -268,11 +290,11 @@ class CropSource(torch.utils.data.Dataset[Batch | CitysegError]):
         crop, chosen, _ = surroundings.voxelise(local, LOCAL_GRID)
         targets = sampler.targets_of(local.codes[chosen])
         weights, count = np.cumsum(sampler.weights[targets]), self.config.loss_points
-        if not weights[-1]:
+        if labelled and not weights[-1]:
             return None
-        rows = _draw(weights, (np.arange(count) + random.random()) / count)
+        rows = _draw(weights, (np.arange(count * labelled) + random.random()) / count)
         targets = self.colourless[targets] if falsified else targets
-        if self.with_unlabelled:
+        if self.unlabelled:
             even = random.integers(len(targets), size=count)
-            rows = np.concatenate([rows, even[targets[even] < 0]])
+            rows = np.concatenate([rows, even[targets[even] < 0] if labelled else even])
         return Batch(crop, surroundings.context(context), torch.from_numpy(rows), torch.from_numpy(targets[rows]))

@@ -1,7 +1,7 @@
 """Replay against forgetting (the paper's section 3.4), with simulated towns in place of the old training data.
 
-The targets are the answers of the model as it was. The simulator's labels teach no class: they centre the crops, and
-say where a new class is certainly absent.
+The targets are the answers of the model as it was, there and wherever the user's labels leave a choice. The
+simulator's labels teach no class: they centre the crops, and say where a new class is certainly absent.
 """
 
 from copy import deepcopy
@@ -33,6 +33,8 @@ TILE = 64.0  # metres
 SEED = 2**40  # far from those that users give to `simulate`
 MAYBE_ABSENT = 0.1  # weight of the penalty for a new class where it may be; it is 1 where it cannot be
 UNLABELLED = 0.5  # the same for the user's unlabelled points, of which few are of the class
+ELSEWHERE = 0.5  # the share of the crops that lie away from the labels, if nearly nothing is labelled
+HELD = 4.0  # weight of the starting model's answers on the user's clouds, beside a loss on labels of three terms
 
 
 def absence_weights(simulated: Taxonomy, taxonomy: Taxonomy, added: list[int]) -> NDArray[np.float32]:
@@ -58,45 +60,68 @@ def _new_class_losses(logits: Tensor, added: list[int]) -> Tensor:
     return functional.softplus(logits[:, added] - logits[:, old].logsumexp(1, keepdim=True))
 
 
-def partial_label_objective(source: CropSource, learner: Learner, criterion: Criterion) -> Objective:
-    """The user's crops, with a small penalty for new classes on unlabelled points.
+class StartingModel(nn.Module):
+    """The model as it was, with its answers moved to the classes of the new tree."""
 
-    A tile in which only the new class is labelled would otherwise teach that all of that survey is of it.
-    """
+    leaf_map: Tensor  # (its own leaves, old leaves) where each one's probability goes
+    classes: Tensor
 
-    def loss(batch: Batch) -> Tensor:
-        (cosines, logits), labelled = learner(batch), batch.targets >= 0
-        penalty = _new_class_losses(logits[~labelled], learner.added).sum() / labelled.sum()
-        return criterion(cosines[labelled], logits[labelled], batch.targets[labelled]) + UNLABELLED * penalty
-
-    source.with_unlabelled = True
-    return Objective(source, loss)
-
-
-class Distillation(nn.Module):
-    leaf_map: Tensor  # (the teacher's leaves, old leaves) where each one's probability goes in the new tree
-    classes: Tensor  # the teacher's
-    absent: Tensor  # (targets, added leaves)
-
-    def __init__(self, start: Checkpoint, taxonomy: Taxonomy, added: list[int], absent: NDArray[np.float32]) -> None:
+    def __init__(self, start: Checkpoint, taxonomy: Taxonomy, added: list[int]) -> None:
         super().__init__()
-        self.teacher, self.added = deepcopy(start.network), added
+        self.network = deepcopy(start.network)
         self.old = [node for node in range(len(taxonomy.nodes)) if node not in added]
         leaf_map = torch.zeros(len(start.taxonomy.nodes), len(taxonomy.nodes))
         for node in range(len(leaf_map)):
             leaf_map[node, matching_classes(start.taxonomy, node, taxonomy)[:1]] = 1
         self.register_buffer("leaf_map", leaf_map[:, self.old])
         self.register_buffer("classes", start.classes)
-        self.register_buffer("absent", torch.from_numpy(absent))
 
-    def forward(self, logits: Tensor, batch: Batch) -> Tensor:
-        """The old leaves keep their odds against each other. The new ones are only kept from where they are absent."""
-        with torch.no_grad():
-            features = self.teacher(batch.local, self.teacher.encode_context(batch.context))[batch.rows]
-            answers = self.teacher.head.logits(self.teacher.head.cosines(features, self.classes))
-            answers = answers.softmax(1) @ self.leaf_map
-        loss = functional.kl_div(logits[:, self.old].log_softmax(1), answers, reduction="batchmean")
-        return loss + (_new_class_losses(logits, self.added) * self.absent[batch.targets]).sum(1).mean()
+    @torch.no_grad()
+    def forward(self, batch: Batch) -> Tensor:
+        """(loss points, old leaves) probabilities."""
+        features = self.network(batch.local, self.network.encode_context(batch.context))[batch.rows]
+        return self.network.head.logits(self.network.head.cosines(features, self.classes)).softmax(1) @ self.leaf_map
+
+
+def drift(logits: Tensor, answers: Tensor, allowed: Tensor) -> Tensor:
+    """(points,) how far the odds among the allowed leaves are from those in `answers`. All are (points, leaves).
+
+    It is the Kullback-Leibler divergence, times the probability that the answers gave those leaves.
+    """
+    answers = answers * allowed
+    mass = answers.sum(1, keepdim=True)
+    now = logits.masked_fill(~allowed, -1e4).log_softmax(1)
+    return (mass * functional.kl_div(now, answers / mass.clamp(min=1e-12), reduction="none")).sum(1)
+
+
+def partial_label_objective(
+    source: CropSource, start: StartingModel, learner: Learner, criterion: Criterion, weight: float
+) -> Objective:
+    """The user's crops. Whatever a point's label leaves open is held to the starting model's answer.
+
+    New classes get a small penalty on unlabelled points: a tile in which only the new class is labelled would otherwise
+    teach that all of that survey is of it.
+    """
+    allowed = torch.from_numpy(source.allowed[:, start.old]).to(start.classes.device)
+
+    def loss(batch: Batch) -> Tensor:
+        (cosines, logits), labelled, answers = learner(batch), batch.targets >= 0, start(batch)
+        _, classes, counts = answers.argmax(1).unique(return_inverse=True, return_counts=True)
+        rarity = counts[classes] ** -0.5  # small classes are the first to be lost
+        total = HELD * weight * drift(logits[:, start.old], answers, allowed[batch.targets]) @ rarity / rarity.sum()
+        penalty = _new_class_losses(logits[~labelled], learner.added).sum() / max(labelled.sum(), (~labelled).sum())
+        if labelled.any():
+            total = total + criterion(cosines[labelled], logits[labelled], batch.targets[labelled])
+        return total + UNLABELLED * penalty
+
+    return Objective(source, loss)
+
+
+def replay_loss(logits: Tensor, answers: Tensor, added: list[int], absent: Tensor) -> Tensor:
+    """The old leaves keep their odds against each other. The new ones are only kept from where they are absent."""
+    old = logits[:, [leaf for leaf in range(logits.shape[1]) if leaf not in added]]
+    held = drift(old, answers, torch.ones_like(old, dtype=torch.bool))
+    return (held + (_new_class_losses(logits, added) * absent).sum(1)).mean()
 
 
 def _simulated_dataset(count: int, seed: int, folder: Path) -> Dataset:
@@ -109,14 +134,16 @@ def _simulated_dataset(count: int, seed: int, folder: Path) -> Dataset:
     return Dataset("replay", scheme, tuple(clouds))
 
 
-def replay_objective(
-    start: Checkpoint, learner: Learner, config: TrainingConfig, folder: Path, device: torch.device
-) -> Objective:
-    simulated, taxonomy, weight = read_taxonomy(DEFAULT_TAXONOMY), learner.taxonomy, config.replay.weight
+def replay_objective(start: StartingModel, learner: Learner, config: TrainingConfig, folder: Path) -> Objective:
+    simulated, taxonomy, weight = read_taxonomy(DEFAULT_TAXONOMY), learner.taxonomy, config.replay.weight or 0
     own = config.model_copy(update={"crops": config.crops.generic(), "seed": SEED + config.seed, "hierarchy": True})
     source = CropSource(
         [_simulated_dataset(config.replay.tiles, config.seed, folder)], TrainingClasses.of(simulated), 2, own
     )
-    absent = absence_weights(simulated, taxonomy, learner.added)[source.targets.argmax(1)]
-    distillation = Distillation(start, taxonomy, learner.added, absent).to(device)
-    return Objective(source, lambda batch: weight * distillation(learner(batch)[1], batch))
+    absence = absence_weights(simulated, taxonomy, learner.added)[source.targets.argmax(1)]
+    absent = torch.from_numpy(absence).to(start.classes.device)
+
+    def loss(batch: Batch) -> Tensor:
+        return weight * replay_loss(learner(batch)[1], start(batch), learner.added, absent[batch.targets])
+
+    return Objective(source, loss)

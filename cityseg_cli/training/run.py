@@ -12,6 +12,7 @@ from cityseg_cli.datasets.stores import Dataset, open_stores
 from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.files import Name, ScratchFolder, as_paths
 from cityseg_cli.network.devices import gpu_work
+from cityseg_cli.training.changes import ClassChange, Comparison
 from cityseg_cli.training.config import TrainingConfig
 from cityseg_cli.training.crops import CropSource
 from cityseg_cli.training.distributed import Processes, join_processes
@@ -20,8 +21,8 @@ from cityseg_cli.training.learner import Learner
 from cityseg_cli.training.loop import Objective, Step, Trainer
 from cityseg_cli.training.losses import Criterion
 from cityseg_cli.training.options import StageSetup, TrainOptions
-from cityseg_cli.training.replay import partial_label_objective, replay_objective
-from cityseg_cli.training.validation import Validator
+from cityseg_cli.training.replay import ELSEWHERE, StartingModel, partial_label_objective, replay_objective
+from cityseg_cli.training.validation import Validator, for_scoring
 
 NEEDS_LESS = (
     "Stop other programs that use it and add --resume, or start again with smaller crops "
@@ -36,10 +37,12 @@ def train(
     options: TrainOptions,
     report: Callable[[Step], None] = lambda _: None,
     note: Callable[[str], None] = lambda _: None,
+    compare: Callable[[list[ClassChange]], None] | None = None,
 ) -> Path | None:
     """Train one stage. Its weights, resolved config and log appear in `output` when it ends.
 
     Returns the weights' path if this process wrote them. Under `torchrun`, only the first reports and writes.
+    After fine-tuning with replay, `compare` is told what became of each class.
     """
     stores, run = as_paths(inputs), Path(output)
     folder = RunFolder(run, options.stage)
@@ -54,7 +57,7 @@ def train(
         held_out, others = [], as_paths(options.validate)
         if setup.config.validation.times:
             held_out = open_stores(others, "all") if others else open_stores(stores, "val", False)
-        trainer = _trainer(setup, options, datasets, held_out, processes, stack, note)
+        trainer, comparison = _trainer(setup, options, datasets, held_out, processes, stack, note)
         identity = _identity(setup, options, [*datasets, *held_out])
         if options.resume and folder.restore(trainer, identity):
             note(f"Resuming after step {len(trainer.log):,}")
@@ -67,6 +70,8 @@ def train(
             report(step)
         if best := trainer.best:
             note(f"Wrote {folder.best}: step {best.number:,}, validation mIoU {best.validation:.1f}")
+        if compare and comparison:
+            compare(comparison.changes(min(setup.config.validation.crops, len(trainer.log))))
         return folder.weights
 
 
@@ -78,7 +83,7 @@ def _trainer(
     processes: Processes,
     stack: ExitStack,
     note: Callable[[str], None],
-) -> Trainer:
+) -> tuple[Trainer, Comparison | None]:
     config, stage, taxonomy = setup.config, options.stage, setup.classes.trained
     passes = processes.size * options.accumulate
     if config.crops.batch % passes:
@@ -86,7 +91,7 @@ def _trainer(
             f"A batch of {config.crops.batch} crops cannot be shared out over {passes} passes "
             "(the processes times --accumulate). Change those, or crops.batch."
         )
-    source = CropSource(datasets, setup.classes, stage, config)
+    source = CropSource(datasets, setup.classes, stage, config, ELSEWHERE if config.replay.weight else 0)
     validator = Validator(held_out, setup.classes, stage, config) if held_out else None
     with torch.random.fork_rng(devices=[]):  # the calling program keeps its own random numbers
         torch.default_generator.manual_seed(config.seed)
@@ -99,11 +104,17 @@ def _trainer(
     steps = options.steps
     if steps is None and options.minutes is None:
         steps = config.steps(stage, source.crops_in_epoch)
+    comparison = None
     if setup.start and config.replay.weight and steps != 0:
         note(f"Simulating {config.replay.tiles} small towns, to replay what the model knows")
-        replay = replay_objective(setup.start, learner, config, stack.enter_context(ScratchFolder()), processes.device)
-        objectives = [partial_label_objective(source, learner, criterion) if learner.added else objectives[0], replay]
-    return Trainer(learner, objectives, validator, config, steps, options.minutes, options.accumulate, processes, note)
+        start = StartingModel(setup.start, taxonomy, learner.added).to(processes.device)
+        replay = replay_objective(start, learner, config, stack.enter_context(ScratchFolder()))
+        objectives = [partial_label_objective(source, start, learner, criterion, config.replay.weight), replay]
+        everywhere = CropSource(datasets, setup.classes, stage, for_scoring(config, 0), unlabelled=1)
+        labelled = CropSource(datasets, setup.classes, stage, for_scoring(config, 1))
+        comparison = Comparison(start, learner, everywhere, labelled, replay.source)
+    length = steps, options.minutes
+    return Trainer(learner, objectives, validator, config, *length, options.accumulate, processes, note), comparison
 
 
 def _ignored(config: TrainingConfig) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,11 @@ import torch
 
 from cityseg_cli.files import CONFIGS
 from cityseg_cli.network.checkpoint import Checkpoint
-from cityseg_cli.training.crops import Batch
 from cityseg_cli.training.learner import Learner
 from cityseg_cli.training.options import StageSetup, TrainOptions
-from cityseg_cli.training.replay import MAYBE_ABSENT, Distillation, absence_weights
+from cityseg_cli.training.replay import MAYBE_ABSENT, absence_weights, drift, replay_loss
 from cityseg_cli.training.withholding import TrainingClasses
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Node, Taxonomy
-from tests.network.test_network import voxels
 
 
 @pytest.fixture(scope="module")
@@ -53,15 +52,21 @@ def test_a_new_class_is_kept_only_from_where_it_is_absent(taxonomy):
     assert sure(courts, "tennis court", "sports field", "grass") == pytest.approx([MAYBE_ABSENT, 1])
 
 
-def test_replay_never_teaches_a_new_class(poolless, taxonomy):
+def test_replay_never_teaches_a_new_class(taxonomy):
     """Not even at points that the simulator knows to be of it, where only the old classes' odds are held."""
-    start, (pool,) = Checkpoint.load(poolless), taxonomy.named("swimming pool")
-    distillation = Distillation(start, taxonomy, [pool], absence_weights(taxonomy, taxonomy, [pool]))
-    batch = Batch(voxels(200, 20), voxels(50, 8), torch.arange(2), torch.tensor([pool, *taxonomy.named("lake")]))
+    (pool,), answers = taxonomy.named("swimming pool"), torch.eye(2, len(taxonomy.nodes) - 1)
+    absent = torch.from_numpy(absence_weights(taxonomy, taxonomy, [pool])[[pool, *taxonomy.named("lake")]])
     logits = torch.zeros(2, len(taxonomy.nodes), requires_grad=True)
-    distillation(logits, batch).backward()
+    replay_loss(logits, answers, [pool], absent).backward()
     assert logits.grad[0, pool] == 0 < logits.grad[1, pool]
     assert logits.grad[0].abs().sum() > 0
+
+
+def test_only_what_a_label_leaves_open_is_held():
+    answers, logits = torch.tensor([[0.6, 0.3, 0.1]] * 4), torch.tensor([[0.2, 0.1, 0.7]] * 4).log()
+    allowed = torch.tensor([[0, 0, 1], [1, 1, 0], [0, 0, 0], [1, 1, 1]], dtype=torch.bool)
+    everything = 0.9 * np.log(3) - 0.1 * np.log(7)
+    assert drift(logits, answers, allowed).tolist() == pytest.approx([0, 0, 0, everything], abs=1e-6)
 
 
 def test_a_class_is_learnt_from_a_partly_labelled_tile_and_replay_keeps_the_others(cityseg, poolless, tmp_path):
@@ -75,7 +80,11 @@ def test_a_class_is_learnt_from_a_partly_labelled_tile_and_replay_keeps_the_othe
         small = "--set", "crops={voxels: 2000, batch: 2}", "--set", "replay.tiles=2", "--steps", 30
         small += "--set", "optimiser.rate=0.001"  # high enough to forget in so few steps
         command = "train", "partly", "--stage", 2, "--init", poolless, "--taxonomy", DEFAULT_TAXONOMY, "-o", run
-        assert "New classes: swimming pool" in cityseg(*command, *small, *changes).err
+        result = cityseg(*command, *small, *changes)
+        assert "New classes: swimming pool" in result.err
+        if not changes:
+            assert float(re.findall(r"swimming pool +0.0 to \S+ +0.0 to (\S+)", result.out)[0]) > 80
+            assert float(re.findall(r"building +\S+ to \S+ +- +(\S+)", result.out)[0]) > 95
         cityseg("eval", "truth", "--model", run, "--labels", "swimming pool,ground,building", "--json", "s.json")
         return [row["iou"] for row in json.loads((tmp_path / "s.json").read_text())["classes"]]
 
