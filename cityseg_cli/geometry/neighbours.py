@@ -1,4 +1,4 @@
-"""Tables of each voxel's neighbours and parents."""
+"""Tables of each voxel's neighbours and parents. Indices are made unsigned so that Numba need not check their sign."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,9 +20,10 @@ def _child_neighbours(
 ) -> Indices:
     table = np.empty((len(parents), 27), np.int32)
     for row in prange(len(parents)):
-        parent, own = parents[row], octants[row]
+        parent, own = np.uintp(parents[row]), np.uintp(octants[row])
         for offset in range(27):
-            table[row, offset] = children[coarse[parent, coarse_offset[own, offset]], octant[own, offset]]
+            cousins = np.uintp(coarse[parent, np.uintp(coarse_offset[own, offset])] + 1)
+            table[row, offset] = children[cousins, np.uintp(octant[own, offset])]
     return table
 
 
@@ -32,21 +33,23 @@ def list_pairs(table: Indices) -> tuple[Starts, Indices]:
     blocks = -(-len(table) // BLOCK)
     sizes = np.zeros(blocks * 27 + 1, np.int64)
     for block in prange(blocks):
-        counts = sizes[block * 27 + 1 : block * 27 + 28]
-        for row in range(block * BLOCK, min((block + 1) * BLOCK, len(table))):
-            for offset in range(27):
-                counts[offset] += table[row, offset] >= 0
+        counts, entries = np.zeros(8 * 27, np.int32), table[block * BLOCK : (block + 1) * BLOCK].ravel()
+        for start in range(0, len(entries), len(counts)):  # eight rows fill whole vectors
+            part = entries[start : start + len(counts)]
+            for i in range(len(part)):
+                counts[i] += part[i] >= 0
+        for i in range(len(counts)):
+            sizes[block * 27 + 1 + i % 27] += counts[i]
     starts = np.cumsum(sizes)
     pairs = np.empty((starts[-1], 2), np.int32)
     for block in prange(blocks):
         for offset in range(27):
-            at, end = starts[block * 27 + offset], starts[block * 27 + offset + 1]
-            for row in range(block * BLOCK, len(table)):
-                if at == end:
-                    break
-                # an absent neighbour is overwritten, which is cheaper than a branch
-                pairs[at, 0], pairs[at, 1] = row, table[row, offset]
-                at += table[row, offset] >= 0
+            group = block * 27 + offset
+            at, end, row = np.uintp(starts[group]), np.uintp(starts[group + 1]), np.uintp(block * BLOCK)
+            while at < end:
+                neighbour = table[row, offset]
+                pairs[at, 0], pairs[at, 1] = row, neighbour  # an absent one is overwritten: cheaper than a branch
+                at, row = at + np.uintp(neighbour >= 0), row + np.uintp(1)
     return starts, pairs
 
 
@@ -80,4 +83,4 @@ def child_neighbours(*arguments: Tensor) -> Tensor:
 def plain_child_neighbours(
     coarse: Tensor, parents: Tensor, octants: Tensor, children: Tensor, coarse_offset: Tensor, octant: Tensor
 ) -> Tensor:
-    return children[coarse[parents[:, None], coarse_offset[octants]], octant[octants]]
+    return children[coarse[parents[:, None], coarse_offset[octants]] + 1, octant[octants]]

@@ -61,9 +61,9 @@ class Level:
             inside = ((cells >= 0) & (cells < 1 << self.bits)).all(2)
             return Neighbours(torch.where(inside & (self.keys[found] == wanted), found, -1).int())
         octants = self.keys & 7
-        # The spare last row is the one that an absent parent, -1, reads.
+        # The spare first row is the one that an absent parent, -1, reads.
         children = torch.full((len(self.coarser.keys) + 1, 8), -1, dtype=torch.int32, device=device)
-        children[self.runs.parents, octants] = torch.arange(len(self.keys), dtype=torch.int32, device=device)
+        children[self.runs.parents + 1, octants] = torch.arange(len(self.keys), dtype=torch.int32, device=device)
         coarse, steps = self.coarser.neighbours.table, (_PARENT_OFFSET.to(device), _OCTANT.to(device))
         return Neighbours(child_neighbours(coarse, self.runs.parents, octants, children, *steps))
 

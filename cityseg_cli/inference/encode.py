@@ -56,7 +56,7 @@ def _turn(vote: int) -> NDArray[np.float64]:
 class TileEncoder:
     @gpu_work()
     def __init__(self, network: PointNetwork, device: torch.device, votes: int = 1) -> None:
-        self.network, self.votes = network.to(device).eval(), votes
+        self.network, self.votes = network.for_inference(device), votes
         self.device = next(network.parameters()).device  # with its number: a new thread starts on the first GPU
         self.batch_voxels = batch_voxels(device)
         self._queue, self._places = threading.Lock(), threading.Semaphore(AT_ONCE)

@@ -79,6 +79,8 @@ class Refiner(Protocol):
 
 def group_probabilities(head: CosineHead, features: Tensor, classes: Tensor, membership: Tensor) -> Tensor:
     """One softmax over the `classes`, summed by `membership` (classes, groups)."""
+    if head.root is not None:
+        return head.quantised_probabilities(features, classes, membership)
     parts = features.split(HEAD_ROWS[features.device.type])
     return torch.cat([head.logits(head.cosines(part, classes)).softmax(1) @ membership for part in parts])
 

@@ -11,33 +11,16 @@ from numba import njit, prange
 from numpy.typing import NDArray
 
 from cityseg_cli.geometry.neighbours import BLOCK, Indices, Starts
-from cityseg_cli.kernels.lanes import add_up, as_pairs, fill, load, store, where_above
-from cityseg_cli.kernels.products import ROWS, add_products
+from cityseg_cli.kernels.lanes import add_up, as_pairs, fill, load, maximum, store, store_bytes, where_above
+from cityseg_cli.kernels.products import ROWS, add_products, six_from, starts_of
+from cityseg_cli.kernels.quantised import feature_length
 
 Floats = NDArray[np.float32]
+Words = NDArray[Any]  # the factors of a product, as `products` lists them
 
 SHARES = 16  # partial sums of a gradient that all voxels add to
+STRETCH = 64 * ROWS  # voxels that a thread takes at a time
 EPSILON = 1e-5
-
-
-@njit(inline="always")
-def _six(first: int, end: int) -> Any:
-    """The next rows for `add_products`. The last is repeated if there are too few."""
-    last = end - 1
-    return (
-        first,
-        min(first + 1, last),
-        min(first + 2, last),
-        min(first + 3, last),
-        min(first + 4, last),
-        min(first + 5, last),
-    )
-
-
-@njit(inline="always")
-def _starts(rows: Any, width: int) -> Any:
-    a, b, c, d, e, f = rows
-    return a * width, b * width, c * width, d * width, e * width, f * width
 
 
 @njit(inline="always")
@@ -47,20 +30,40 @@ def _side(pairs: Indices, rows: Any, side: int) -> Any:
 
 
 @njit(parallel=True, cache=True, nogil=True)
-def convolve(x: Floats, weight: Floats, starts: Starts, pairs: Indices, out: Floats, paired: bool) -> None:
-    """Add the convolution to `out`. If `paired`, each float of `x` and `weight` holds two input channels as bf16."""
+def convolve(x: Words, weight: Words, starts: Starts, pairs: Indices, out: Floats) -> None:
+    """Add the convolution to `out`."""
     offsets, inputs, outputs = weight.shape
     for block in prange((len(starts) - 1) // offsets):
         for offset in range(offsets):
             end, walk = starts[block * offsets + offset + 1], (inputs, 1, offset * inputs * outputs)
             for first in range(starts[block * offsets + offset], end, ROWS):
-                rows = _six(first, end)
-                targets, sources = _starts(_side(pairs, rows, 0), outputs), _starts(_side(pairs, rows, 1), inputs)
-                add_products(out, targets, x, sources, weight, walk, paired)
+                rows = six_from(first, end)
+                targets, sources = starts_of(_side(pairs, rows, 0), outputs), starts_of(_side(pairs, rows, 1), inputs)
+                add_products(out, targets, x, sources, weight, walk)
+
+
+@njit(cache=True, nogil=True)
+def multiply_rows(x: Words, weight: Words, base: Floats, picks: Starts, out: Floats) -> None:
+    """Write the product to `out`, plus the picked rows of `base`, or without picks its first."""
+    inputs, outputs = weight.shape
+    for first in range(0, len(x), ROWS):
+        for row in range(first, min(first + ROWS, len(x))):
+            picked = picks[row] * outputs if len(picks) else 0
+            for i in range(0, outputs, 16):
+                store(out, row * outputs + i, load(base, picked + i, 16))
+        rows = six_from(first, len(x))
+        add_products(out, starts_of(rows, outputs), x, starts_of(rows, inputs), weight, (inputs, 1, 0))
+
+
+@njit(parallel=True, cache=True, nogil=True)
+def multiply(x: Words, weight: Words, base: Floats, picks: Starts, out: Floats) -> None:
+    for block in prange(-(-len(x) // STRETCH)):
+        rows = slice(block * STRETCH, (block + 1) * STRETCH)
+        multiply_rows(x[rows], weight, base, picks[rows], out[rows])
 
 
 @njit(inline="always")
-def _gather(x: Floats, pairs: Indices, side: int, first: int, end: int, out: Floats, paired: bool) -> int:
+def _gather(x: Floats, pairs: Indices, side: int, first: int, end: int, out: Words, paired: bool) -> int:
     """Copy the rows of one side of these pairs, two into one if `paired`. Returns how many rows that makes."""
     width, step = x.shape[1], 1 + paired
     for row, pair in enumerate(range(first, end, step)):
@@ -75,19 +78,23 @@ def _gather(x: Floats, pairs: Indices, side: int, first: int, end: int, out: Flo
 
 
 @njit(parallel=True, cache=True, nogil=True)
-def weight_gradient(x: Floats, gradient: Floats, starts: Starts, pairs: Indices, out: Floats, paired: bool) -> None:
-    """Add the gradient to `out`, (shares, offsets, inputs, outputs), each share from its own run of blocks."""
+def weight_gradient(x: Floats, gradient: Floats, starts: Starts, pairs: Indices, out: Floats, like: Words) -> None:
+    """Add the gradient to `out`, (shares, offsets, inputs, outputs), each share from its own run of blocks.
+
+    It multiplies words of the same type as `like`.
+    """
+    paired = isinstance(like[0], np.uint32)
     shares, offsets, inputs, outputs = out.shape
     blocks = (len(starts) - 1) // offsets
     for share in prange(shares):
-        left, right = np.empty((BLOCK, inputs), np.float32), np.empty((BLOCK, outputs), np.float32)
+        left, right = np.empty((BLOCK, inputs), like.dtype), np.empty((BLOCK, outputs), like.dtype)
         for group in range(share * blocks // shares * offsets, (share + 1) * blocks // shares * offsets):
             depth = _gather(x, pairs, 1, starts[group], starts[group + 1], left, paired)
             _gather(gradient, pairs, 0, starts[group], starts[group + 1], right, paired)
             matrix = (np.int64(share) * offsets + group % offsets) * inputs  # its first row in `out`
             for first in range(0, inputs if depth else 0, ROWS):
-                targets = _starts(_six(matrix + first, matrix + inputs), outputs)
-                add_products(out, targets, left, _six(first, inputs), right, (depth, inputs, 0), paired)
+                targets = starts_of(six_from(matrix + first, matrix + inputs), outputs)
+                add_products(out, targets, left, six_from(first, inputs), right, (depth, inputs, 0))
 
 
 @njit(inline="always")
@@ -107,6 +114,38 @@ def norm_relu(x: Floats, gain: Floats, bias: Floats, out: Floats) -> None:
         for i in range(0, width, 16):
             y = load(x, start + i, 16) * scale * load(gain, i, 16) + load(bias, i, 16)
             store(out, start + i, where_above(zero, y, zero, y))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def quantise_rows(x: Floats, gain: Floats, bias: Floats, out: Words) -> None:
+    """`norm_relu`, as bytes. Each step takes several rows, because a row's steps must wait for each other."""
+    width, words, zero = x.shape[1], out.shape[1], fill(0, 16)
+    activated, factors = np.empty((16, width), np.float32), np.empty(16, np.float32)
+    scales, length = out.view(np.float32), np.float32(feature_length(width))
+    for first in range(0, len(x), 16):
+        count = min(16, len(x) - first)
+        for row in range(count):
+            factors[row] = _inverse_rms(x, (first + row) * width, width)
+        for row in range(count):
+            start, scale, squares = (first + row) * width, fill(factors[row], 16), zero
+            for i in range(0, width, 16):
+                y = maximum(load(x, start + i, 16) * scale * load(gain, i, 16) + load(bias, i, 16), zero)
+                store(activated, row * width + i, y)
+                squares = squares + y * y
+            factors[row] = add_up(squares)
+        for row in range(16):
+            factors[row] = np.sqrt(factors[row] + np.float32(1e-12)) / length
+        for row in range(count):
+            scale, scales[first + row, words - 1] = fill(np.float32(1) / factors[row], 16), factors[row]
+            for i in range(0, width, 16):
+                store_bytes(out, (first + row) * words + (i >> 2), load(activated, row * width + i, 16) * scale)
+
+
+@njit(parallel=True, cache=True, nogil=True)
+def quantised_norm_relu(x: Floats, gain: Floats, bias: Floats, out: Words) -> None:
+    for block in prange(-(-len(x) // STRETCH)):
+        rows = slice(block * STRETCH, (block + 1) * STRETCH)
+        quantise_rows(x[rows], gain, bias, out[rows])
 
 
 @njit(parallel=True, cache=True, nogil=True, error_model="numpy")
@@ -131,7 +170,7 @@ def norm_relu_gradient(x: Floats, gain: Floats, bias: Floats, gradient: Floats, 
 
 
 @njit(parallel=True, cache=True, nogil=True)
-def pool(x: Floats, starts: Starts, maximum: bool, out: Floats) -> None:
+def pool(x: Floats, starts: Starts, largest: bool, out: Floats) -> None:
     """The maximum or the sum of each run of rows."""
     width = x.shape[1]
     for run in prange(len(out)):
@@ -139,7 +178,7 @@ def pool(x: Floats, starts: Starts, maximum: bool, out: Floats) -> None:
             result = load(x, starts[run] * width + i, 16)
             for row in range(starts[run] + 1, starts[run + 1]):
                 y = load(x, row * width + i, 16)
-                result = where_above(y, result, y, result) if maximum else result + y
+                result = maximum(y, result) if largest else result + y
             store(out, np.int64(run) * width + i, result)
 
 

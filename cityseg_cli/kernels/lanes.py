@@ -12,6 +12,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+_ROUNDER = 1.5 * 2**23  # adding it rounds a float32, and leaves the integer in the lowest bits
+_EXP2 = 0.00966637, 0.05592198, 0.24022349, 0.69312105, 1.0  # a polynomial through Chebyshev's points of -0.5 to 0.5
+
 
 class Lanes(types.Type):
     def __init__(self, count: int) -> None:
@@ -28,6 +31,11 @@ class _LanesModel(models.PrimitiveModel):
 def address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, kind: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
+
+
+def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
 
 
 def broadcast(builder: Any, scalar: Any, vector: Any) -> Any:
@@ -49,6 +57,19 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data, at, vector = arguments
         builder.store(vector, address(context, builder, signature.args[0], data, at, vector.type), align=4)
+
+    return types.void(array, types.intp, lanes), build
+
+
+@intrinsic
+def store_bytes(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Round numbers from 0 to 255, and store four in each word."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data, at, vector = arguments
+        words, small = (ir.VectorType(ir.IntType(bits), lanes.count) for bits in (32, 8))
+        rounded = builder.bitcast(builder.fadd(vector, vector.type(_ROUNDER), flags=["contract"]), words)
+        builder.store(builder.trunc(rounded, small), address(context, builder, array, data, at, small), align=4)
 
     return types.void(array, types.intp, lanes), build
 
@@ -88,11 +109,45 @@ def where_above(typing: Any, left: Any, right: Any, chosen: Any, otherwise: Any)
 @intrinsic
 def add_up(typing: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), arguments[0].type])
-        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{lanes.count}f32")
-        return builder.call(reduce, [ir.FloatType()(-0.0), arguments[0]], fastmath=["reassoc"])
+        name = f"llvm.vector.reduce.fadd.v{lanes.count}f32"
+        return call(builder, name, ir.FloatType(), ir.FloatType()(-0.0), arguments[0], fastmath=["reassoc"])
 
     return types.float32(lanes), build
+
+
+@intrinsic
+def largest(typing: Any, lanes: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return call(
+            builder, f"llvm.vector.reduce.fmax.v{lanes.count}f32", ir.FloatType(), *arguments, fastmath=["nnan"]
+        )
+
+    return types.float32(lanes), build
+
+
+@intrinsic
+def maximum(typing: Any, left: Any, right: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return left(left, right), build
+
+
+@intrinsic
+def exp2(typing: Any, lanes: Any) -> Any:
+    """Two to the power of numbers up to 0, to 1 part in 250,000. Those under -80 count as -80."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floats, words = arguments[0].type, ir.VectorType(ir.IntType(32), lanes.count)
+        power = builder.select(builder.fcmp_ordered(">", arguments[0], floats(-80.0)), arguments[0], floats(-80.0))
+        whole = builder.fadd(power, floats(_ROUNDER))
+        rest, result = builder.fsub(power, builder.fsub(whole, floats(_ROUNDER))), floats(_EXP2[0])
+        for term in _EXP2[1:]:
+            result = builder.fadd(builder.fmul(result, rest, flags=["contract"]), floats(term), flags=["contract"])
+        exponent = builder.shl(builder.bitcast(whole, words), words(23))
+        return builder.bitcast(builder.add(builder.bitcast(result, words), exponent), floats)
+
+    return lanes(lanes), build
 
 
 def _define(symbol: Any, instruction: str) -> None:
@@ -109,3 +164,4 @@ def _define(symbol: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

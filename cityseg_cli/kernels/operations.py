@@ -1,8 +1,9 @@
 """The network's operations, with gradients, each sent to the fastest kernel that its device has.
 
-Those that add to a `base` may overwrite it when no gradients are kept.
+A convolution may overwrite its `base` when no gradients are kept.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -11,24 +12,33 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from cityseg_cli.geometry.neighbours import Neighbours, Pairs, Runs
-from cityseg_cli.kernels import cpu, reference
+from cityseg_cli.geometry.pyramid import Patches
+from cityseg_cli.kernels import cpu, cpu_attention, cpu_head, reference
 from cityseg_cli.kernels.errors import is_out_of_memory
 from cityseg_cli.kernels.products import HAS_BF16
+from cityseg_cli.kernels.quantised import quantise_weight
 
 
 def _array(tensor: Tensor) -> NDArray[Any]:
     return tensor.detach().contiguous().numpy()
 
 
+def _factors(x: Tensor, weight: Tensor) -> tuple[NDArray[Any], NDArray[Any]]:
+    """As the words that the CPU multiplies fastest. `weight` is (..., inputs, outputs)."""
+    if x.dtype == torch.int32:
+        return _array(x), _array(weight)
+    if HAS_BF16 and weight[..., 0].numel() >= 128 and x.shape[1] % 2 == 0:  # fewer sums do not repay the conversion
+        halves = weight.detach().bfloat16().unflatten(-2, (-1, 2))
+        x, weight = x.detach().bfloat16().contiguous(), torch.stack(halves.unbind(-2), -1).flatten(-2)
+        return _array(x.view(torch.uint32)), _array(weight.view(torch.uint32))
+    return _array(x.float()), _array(weight)
+
+
 def _add_product(out: Tensor, x: Tensor, weight: Tensor, pairs: Pairs) -> Tensor:
-    paired = HAS_BF16 and weight[:, 0].numel() >= 128 and x.shape[1] % 2 == 0  # fewer sums do not repay the conversion
-    if paired:
-        x = x.detach().bfloat16().contiguous().view(torch.float32)
-        halves = weight.detach().bfloat16().unflatten(1, (-1, 2))
-        weight = torch.stack(halves.unbind(2), 3).view(torch.float32).squeeze(3)
-    cpu.convolve(_array(x), _array(weight), *pairs, _array(out), paired)
+    cpu.convolve(*_factors(x, weight), *pairs, _array(out))
     return out
 
 
@@ -48,23 +58,26 @@ class _NumbaProduct(torch.autograd.Function):
         if context.needs_input_grad[0]:
             to_x = _add_product(x.new_zeros(x.shape), gradient, _mirrored(weight), context.pairs)
         to_weight = weight.new_zeros(cpu.SHARES if len(x) > 16_384 else 2, *weight.shape)
-        cpu.weight_gradient(_array(x), _array(gradient), *context.pairs, _array(to_weight), HAS_BF16)
+        like = np.zeros(1, np.uint32 if HAS_BF16 else np.float32)
+        cpu.weight_gradient(_array(x), _array(gradient), *context.pairs, _array(to_weight), like)
         return to_x, to_weight.sum(0), None, gradient
 
 
-def _product(base: Tensor, x: Tensor, weight: Tensor, pairs: Pairs) -> Tensor:
-    if base.ndim == 2 and not torch.is_grad_enabled():
-        return _add_product(base.float().contiguous(), x.float(), weight, pairs)
-    return _NumbaProduct.apply(x.float(), weight, pairs, base.float().expand(len(x), -1))
+def add_product(base: Tensor, x: Tensor, weight: Tensor, runs: Runs | None = None) -> Tensor:
+    """`x` (N, inputs) times the transpose of `weight` (outputs, inputs), plus `base` (outputs,).
 
-
-def add_product(base: Tensor, x: Tensor, weight: Tensor) -> Tensor:
-    """`base`, (N, outputs) or (outputs,), plus `x` (N, inputs) times the transpose of `weight` (outputs, inputs)."""
+    With `runs`, `base` has a row for each voxel of the next coarser level.
+    """
+    if x.is_cpu and not torch.is_grad_enabled():
+        out, picks = torch.empty(len(x), len(weight)), _array(runs.parents) if runs else np.empty(0, np.int64)
+        cpu.multiply(*_factors(x, weight.T), _array(torch.atleast_2d(base).float()), picks, _array(out))
+        return out
+    base = unpool(base, runs) if runs else base
     if not x.is_cpu or (x.requires_grad and x.shape[1] % 16):
         return torch.addmm(base, x, weight.T)
     rows = np.arange(len(x), dtype=np.int32)
     pairs = np.append(rows[:: cpu.BLOCK], len(x)).astype(np.int64), np.stack([rows, rows], 1)
-    return _product(base, x, weight.T[None], pairs)
+    return _NumbaProduct.apply(x.float(), weight.T[None], pairs, base.float().expand(len(x), -1))
 
 
 class TableConvolution(torch.autograd.Function):
@@ -110,8 +123,10 @@ def _triton_kernels() -> ModuleType:
 
 def add_convolution(base: Tensor, x: Tensor, weight: Tensor, neighbours: Neighbours) -> Tensor:
     """`base` (N, outputs) plus the submanifold convolution of `x` (N, inputs) with `weight` (27, inputs, outputs)."""
+    if x.is_cpu and not torch.is_grad_enabled():
+        return _add_product(base.float().contiguous(), x, weight, neighbours.pairs)
     if x.is_cpu:
-        return _product(base, x, weight, neighbours.pairs)
+        return _NumbaProduct.apply(x.float(), weight, neighbours.pairs, base.float())
     x = x.to(torch.get_autocast_dtype("cuda")) if torch.is_autocast_enabled("cuda") else x
     kernels = reference if triton_fault(x.device) else _triton_kernels()
     return base + TableConvolution.apply(x, weight, neighbours.table, kernels)
@@ -142,6 +157,32 @@ class _NormRelu(torch.autograd.Function):
 def norm_relu(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
     """Scale each voxel's features to unit root mean square, apply the gain and bias, and clip at zero."""
     return _NormRelu.apply(x.float(), gain, bias) if x.is_cpu else reference.norm_relu(x, gain, bias)
+
+
+def quantised_norm_relu(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    """As int32 (N, channels / 4 + 1), for a product with a quantised weight on the CPU. It has no gradient."""
+    out = torch.empty(len(x), x.shape[1] // 4 + 1, dtype=torch.int32)
+    cpu.quantised_norm_relu(*map(_array, (x.float(), gain, bias, out)))
+    return out
+
+
+def cpu_attend(
+    local: Sequence[Tensor], others: Sequence[Tensor], patches: Patches, radius: float, width: int
+) -> Tensor:
+    """(N, width), as `cpu_attention.attend` describes it."""
+    out = torch.empty(len(local[0]), width)
+    sides = (tuple(_array(part.float()) for part in side) for side in (local, others))
+    cpu_attention.attend(*sides, _array(patches.members), _array(patches.filled.sum(1)), radius, _array(out))
+    return out
+
+
+def cpu_score(x: Tensor, embedding: Sequence[Tensor], root: Tensor, classes: Tensor, membership: Tensor) -> Tensor:
+    """(N, groups), as `cpu_head.score` describes it. `root` and `classes` are the two parts of its `both`."""
+    out, spare = torch.empty(len(x), membership.shape[1]), -len(membership) % 16
+    both = quantise_weight(functional.pad(torch.cat([root, classes], 1), (0, spare)))
+    membership = functional.pad(membership, (0, -membership.shape[1] % 16, 0, spare))
+    cpu_head.score(_array(x), tuple(map(_array, embedding)), *map(_array, (both, membership, out)))
+    return out
 
 
 def _pool(x: Tensor, runs: Runs, maximum: bool) -> Tensor:

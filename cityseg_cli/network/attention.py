@@ -10,6 +10,8 @@ from torch.nn import functional
 
 from cityseg_cli.geometry.curves import Curve
 from cityseg_cli.geometry.pyramid import Level
+from cityseg_cli.kernels.cpu_attention import LANES
+from cityseg_cli.kernels.operations import cpu_attend
 from cityseg_cli.kernels.products import HAS_BF16
 from cityseg_cli.network.config import NetworkConfig
 
@@ -26,16 +28,26 @@ def bf16(device: torch.device, wanted: bool = True) -> AbstractContextManager[No
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bf16(device))
 
 
-def rotate(x: Tensor, centres: Tensor, size: float) -> Tensor:
-    """Rotary positions for `x` (N, ..., head width): products of rotated vectors depend on relative position only.
+def _turns(centres: Tensor, size: float, head_width: int) -> Tensor:
+    """(N, head width): the cosines of the rotary angles, then their sines.
 
     Pairs of channels take turns among z, x and y, at wavelengths from 4 to 64 voxels of `size` metres.
     """
-    pairs = torch.arange(x.shape[-1] // 2, device=x.device)
+    pairs = torch.arange(head_width // 2, device=centres.device)
     wavelengths = 4 * size * 16 ** (pairs // 3 / ((len(pairs) - 1) // 3))
-    angles = (centres[:, (pairs + 2) % 3] * (2 * math.pi / wavelengths)).view(len(x), *[1] * (x.ndim - 2), -1)
-    cos, sin, (a, b) = angles.cos().to(x.dtype), angles.sin().to(x.dtype), x.chunk(2, -1)
+    angles = centres[:, (pairs + 2) % 3] * (2 * math.pi / wavelengths)
+    return torch.cat([angles.cos(), angles.sin()], 1)
+
+
+def rotate(x: Tensor, centres: Tensor, size: float) -> Tensor:
+    """Rotary positions for `x` (N, ..., head width): products of rotated vectors depend on relative position only."""
+    turns = _turns(centres, size, x.shape[-1]).to(x.dtype).view(len(x), *[1] * (x.ndim - 2), -1)
+    (cos, sin), (a, b) = turns.chunk(2, -1), x.chunk(2, -1)
     return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
+
+
+def _infers_on_cpu(x: Tensor) -> bool:
+    return x.is_cpu and not torch.is_grad_enabled()
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
@@ -72,15 +84,21 @@ class PatchAttention(nn.Module):
         self.mlp = _feed_forward(width, config.mlp_ratio)
 
     def forward(self, x: Tensor, level: Level) -> Tensor:
-        patches = level.patches(self.curve, self.patch)
         with bf16(x.device):
-            projected = self.project(x).view(len(x), 3, -1, self.head_width)
-            pair = projected[:, :2]
-            query, key = (rotate(pair, level.centres, level.size) if self.rotary else pair).unbind(1)
-            query, key, value = (_rows(part, patches.members) for part in (query, key, projected[:, 2]))
-            attended = _attend(query, key, value, patches.filled[:, None, None].to(query.dtype).log())
-            x = x + self.merge(_voxels(attended, patches.places))
+            x = x + self.merge(self._attended(self.project(x), level))
             return x + self.mlp(x)
+
+    def _attended(self, projected: Tensor, level: Level) -> Tensor:
+        patches = level.patches(self.curve, self.patch)
+        if _infers_on_cpu(projected):
+            side = projected.float(), _turns(level.centres * self.rotary, level.size, self.head_width), level.centres
+            return cpu_attend(side, side, patches, math.inf, projected.shape[1] // 3)
+        projected = projected.view(len(projected), 3, -1, self.head_width)
+        pair = projected[:, :2]
+        query, key = (rotate(pair, level.centres, level.size) if self.rotary else pair).unbind(1)
+        query, key, value = (_rows(part, patches.members) for part in (query, key, projected[:, 2]))
+        attended = _attend(query, key, value, patches.filled[:, None, None].to(query.dtype).log())
+        return _voxels(attended, patches.places)
 
 
 @dataclass(frozen=True)
@@ -105,17 +123,23 @@ class ContextAttention(nn.Module):
         self.mlp = _feed_forward(width, config.mlp_ratio)
 
     def forward(self, x: Tensor, level: Level, context: Context) -> Tensor:
-        queries = level.patches("serpentine", QUERIES)
         with bf16(x.device):
-            query = rotate(self.query(x).view(len(x), -1, self.head_width), level.centres, level.size)
-            key, value = self.key_value(context.features).view(len(context.features), 2, -1, self.head_width).unbind(1)
-            key, attended = rotate(key, context.centres, level.size), []
-            # A CPU takes one row at a time, whose scores stay in its cache.
-            for rows in queries.members.split(1 if x.is_cpu and not self.training else len(x)):
-                members, fade = self._within_reach(rows, level, context)
-                parts = _rows(query, rows), _rows(key, members), _rows(value, members)
-                attended.append(_attend(*parts, fade[:, None].to(query.dtype)))
-            return self.mlp(_voxels(torch.cat(attended), queries.places))
+            return self.mlp(self._attended(self.query(x), self.key_value(context.features), level, context))
+
+    def _attended(self, query: Tensor, key_value: Tensor, level: Level, context: Context) -> Tensor:
+        if _infers_on_cpu(query) and context.shared:
+            local, others = (
+                (features, _turns(centres, level.size, self.head_width), centres)
+                for features, centres in ((query, level.centres), (key_value, context.centres))
+            )
+            return cpu_attend(local, others, level.patches("z", LANES), self.radius, query.shape[1])
+        queries = level.patches("serpentine", QUERIES)
+        query = rotate(query.view(len(query), -1, self.head_width), level.centres, level.size)
+        key, value = key_value.view(len(key_value), 2, -1, self.head_width).unbind(1)
+        members, fade = self._within_reach(queries.members, level, context)
+        key = rotate(key, context.centres, level.size)
+        parts = _rows(query, queries.members), _rows(key, members), _rows(value, members)
+        return _voxels(_attend(*parts, fade[:, None].to(query.dtype)), queries.places)
 
     def _within_reach(self, rows: Tensor, level: Level, context: Context) -> tuple[Tensor, Tensor]:
         """For rows of local voxels, the context voxels near each row, and the logarithm of each pair's weight."""

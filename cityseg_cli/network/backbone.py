@@ -6,9 +6,18 @@ import torch
 from torch import Tensor, nn
 
 from cityseg_cli.geometry.curves import Curve
+from cityseg_cli.geometry.neighbours import Runs
 from cityseg_cli.geometry.pyramid import Level
 from cityseg_cli.kernels.backends import Backend
-from cityseg_cli.kernels.operations import add_convolution, add_product, add_spconv, max_pool, norm_relu, unpool
+from cityseg_cli.kernels.operations import (
+    add_convolution,
+    add_product,
+    add_spconv,
+    max_pool,
+    norm_relu,
+    quantised_norm_relu,
+)
+from cityseg_cli.kernels.quantised import quantise_weight
 from cityseg_cli.network.attention import PatchAttention
 from cityseg_cli.network.config import Levels, NetworkConfig
 from cityseg_cli.network.inputs import FEATURES
@@ -22,6 +31,17 @@ class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         return add_product(self.bias, x, self.weight)
 
+    def quantise(self) -> None:
+        self.weight = nn.Parameter(quantise_weight(self.weight.T).T, requires_grad=False)
+
+
+class Skip(Linear):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, bias=False)
+
+    def add(self, coarser: Tensor, x: Tensor, runs: Runs) -> Tensor:
+        return add_product(coarser, x, self.weight, runs)
+
 
 class Activation(nn.Module):
     """Normalises each voxel alone, so that a label never depends on what else is in the batch."""
@@ -29,9 +49,10 @@ class Activation(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.gain, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+        self.quantised = False
 
     def forward(self, x: Tensor) -> Tensor:
-        return norm_relu(x, self.gain, self.bias)
+        return (quantised_norm_relu if self.quantised else norm_relu)(x, self.gain, self.bias)
 
 
 class Convolution(nn.Module):
@@ -42,8 +63,12 @@ class Convolution(nn.Module):
         self.backend = Backend.BUILTIN
         self.weight = nn.Parameter(torch.randn(27 * width, width) * (27 * width) ** -0.5)
 
+    def matrices(self) -> Tensor:
+        """(27, inputs, outputs)"""
+        return self.weight.unflatten(0, (27, -1)) * CONVOLUTION_GAIN if self.weight.ndim == 2 else self.weight
+
     def add(self, base: Tensor, x: Tensor, level: Level) -> Tensor:
-        weight = self.weight.unflatten(0, (27, -1)) * CONVOLUTION_GAIN
+        weight = self.matrices()
         if self.backend == Backend.SPCONV:
             return add_spconv(base, x, weight, level.samples, level.cells)
         return add_convolution(base, x, weight, level.neighbours)
@@ -56,6 +81,10 @@ class ResidualConvolution(Convolution):
 
     def forward(self, x: Tensor, level: Level) -> Tensor:
         return self.add(x, self.activation(x), level)
+
+    def quantise(self) -> None:
+        self.activation.quantised = True
+        self.weight = nn.Parameter(quantise_weight(self.matrices()), requires_grad=False)
 
 
 class PositionEncoding(Convolution):
@@ -89,6 +118,15 @@ class Stage(nn.Module):
             x = block(x, level)
         return self.activation(x)
 
+    def quantise(self, *readers: Linear) -> None:
+        """Its convolutions, and with the layers that read it, if any are given, its output."""
+        self.activation.quantised = bool(readers)
+        for layer in (*self.blocks, *readers):
+            if isinstance(layer, Linear) or (
+                isinstance(layer, ResidualConvolution) and layer.backend == Backend.BUILTIN
+            ):
+                layer.quantise()
+
 
 class Encoder(nn.Module):
     def __init__(self, levels: Levels, config: NetworkConfig) -> None:
@@ -115,13 +153,12 @@ class Decoder(nn.Module):
         # The bottleneck is concatenated with the cross-attention's output.
         coarser = (*widths[1:], (1 + config.cross_attention) * skipped[-1])
         self.entries = nn.ModuleList(Linear(*sizes) for sizes in zip(coarser, widths, strict=True))
-        self.skips = nn.ModuleList(nn.Linear(*sizes, bias=False) for sizes in zip(skipped[:-1], widths, strict=True))
+        self.skips = nn.ModuleList(Skip(*sizes) for sizes in zip(skipped[:-1], widths, strict=True))
         self.stages = nn.ModuleList(Stage(config.decoder, index, config) for index in range(len(widths)))
 
     def forward(self, x: Tensor, skipped: list[Tensor], pyramid: list[Level]) -> Tensor:
         for index in reversed(range(len(self.stages))):
             level = pyramid[index]
             assert level.runs is not None
-            x = unpool(self.entries[index](x), level.runs)
-            x = self.stages[index](add_product(x, skipped[index], self.skips[index].get_parameter("weight")), level)
+            x = self.stages[index](self.skips[index].add(self.entries[index](x), skipped[index], level.runs), level)
         return x

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cityseg_cli.kernels.operations import add_product
+from cityseg_cli.kernels.operations import add_product, cpu_score
 from cityseg_cli.network.backbone import Activation, Linear
 from cityseg_cli.vocabulary.text import TEXT_WIDTH
 
@@ -17,6 +17,7 @@ class CosineHead(nn.Module):
         self.embed = nn.Sequential(Linear(inputs, width), Activation(width))
         self.projection = nn.Parameter(torch.randn(width, TEXT_WIDTH) * TEXT_WIDTH**-0.5)
         self.log_temperature = nn.Parameter(torch.tensor(math.log(0.045)))
+        self.root: Tensor | None = None  # of the projection's Gram matrix, once it is quantised
 
     def cosines(self, x: Tensor, texts: Tensor) -> Tensor:
         """(N, classes) between each point's embedding and each unit text vector.
@@ -32,3 +33,15 @@ class CosineHead(nn.Module):
 
     def logits(self, cosines: Tensor) -> Tensor:
         return cosines * (-self.log_temperature).exp()
+
+    def quantise(self) -> None:
+        root = torch.linalg.qr(self.projection.detach().T, "r").R.T
+        self.root = functional.pad(root, (0, len(root) - root.shape[1]))
+
+    def quantised_probabilities(self, x: Tensor, texts: Tensor, membership: Tensor) -> Tensor:
+        """One softmax over the texts, summed by `membership` (texts, groups)."""
+        assert self.root is not None
+        weight, bias, gain, shift = self.embed.parameters()
+        # What all texts share changes no softmax, and would only add to the rounding.
+        powers = self.logits(self.projection @ (texts - texts.mean(0)).T) / math.log(2)
+        return cpu_score(x, (weight.T, bias[None], gain, shift), self.root, powers, membership)

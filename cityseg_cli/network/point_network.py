@@ -1,5 +1,6 @@
 """The city-scale point network of the paper's section 3.2: local and global branches, joined at the bottleneck."""
 
+from copy import deepcopy
 from importlib import import_module
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from cityseg_cli.geometry.grids import CONTEXT_GRID, LOCAL_GRID
 from cityseg_cli.geometry.pyramid import Level, build_pyramid
 from cityseg_cli.kernels.backends import Backend
+from cityseg_cli.kernels.products import HAS_BYTES
 from cityseg_cli.network.attention import Context, ContextAttention, bf16
 from cityseg_cli.network.backbone import Convolution, Decoder, Encoder
 from cityseg_cli.network.config import NetworkConfig
@@ -20,7 +22,7 @@ class PointNetwork(nn.Module):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.quantised = config, False
         self.local_encoder = Encoder(config.encoder, config)
         self.context_encoder = Encoder(config.context, config) if config.context and config.cross_attention else None
         self.context_attention = ContextAttention(config) if config.cross_attention else None
@@ -33,6 +35,22 @@ class PointNetwork(nn.Module):
         for module in self.modules():
             if isinstance(module, Convolution):
                 module.backend = backend
+
+    def for_inference(self, device: torch.device) -> "PointNetwork":
+        """On a CPU that multiplies bytes, a copy that does so, and cannot be trained or saved. Else this network."""
+        if self.quantised or device.type != "cpu" or not HAS_BYTES:
+            return self.to(device).eval()
+        copy = deepcopy(self).to(device).eval()
+        copy.quantised, decoder = True, copy.decoder
+        for encoder in filter(None, (copy.local_encoder, copy.context_encoder)):
+            skips = [decoder.skips] if encoder is copy.local_encoder else []
+            for stage, *readers in zip(encoder.stages[:-1], encoder.entries[1:], *skips, strict=True):
+                stage.quantise(*readers)
+            encoder.stages[-1].quantise()
+        for index, stage in enumerate(decoder.stages):
+            stage.quantise(*decoder.entries[:index][-1:])
+        copy.head.quantise()
+        return copy
 
     def _inputs(self, voxels: Voxels) -> Tensor:
         """An attribute that the config leaves out looks like one that the cloud lacks."""

@@ -6,10 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 
 from cityseg_cli.inference.encode import TileEncoder
+from cityseg_cli.network.config import NetworkConfig
+from cityseg_cli.network.point_network import PointNetwork
 
 
 def test_no_region_fails_because_of_another_thread(monkeypatch):
-    encoder, together, running = TileEncoder(torch.nn.Linear(1, 1), torch.device("cpu")), threading.Barrier(2), set()
+    encoder = TileEncoder(PointNetwork(NetworkConfig()), torch.device("cpu"))
+    together, running = threading.Barrier(2), set()
     monkeypatch.setattr(encoder, "encode", lambda _, singly=False: singly)
 
     def work(region, singly):

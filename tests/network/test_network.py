@@ -8,6 +8,7 @@ from torch.nn import functional
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.curves import z_code
 from cityseg_cli.geometry.grids import Window
+from cityseg_cli.kernels.products import HAS_BYTES
 from cityseg_cli.network.attention import rotate
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.graph import GraphEncoder
@@ -49,6 +50,31 @@ def test_context_counts_within_its_radius_and_not_beyond(network):
     alone = network(local, network.encode_context(here))
     assert (answer(voxels(50, 4, start=8)) - alone).abs().max() > 1e-3
     torch.testing.assert_close(answer(voxels(50, 4, start=32)), alone, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("settings", [{}, {"blocks": "ptv3", "head_width": 16, "patch": 100}])
+def test_the_kernels_for_inference_agree_with_those_for_training(network, settings):
+    network = changed(network, **settings)
+    local = Voxels.pack([voxels(3000, 400), voxels(1, 30)])
+    context = network.encode_context(voxels(900, 90), shared=True)
+    expected = network(local, context)
+    with torch.no_grad():
+        torch.testing.assert_close(network(local, context), expected, atol=1e-4, rtol=0)
+        copy = network.for_inference(torch.device("cpu"))
+        assert (copy(local, context) - expected).norm() < 0.04 * expected.norm()
+    assert torch.equal(network(local, context), expected)
+
+
+@torch.no_grad()
+@pytest.mark.skipif(not HAS_BYTES, reason="needs AVX2")
+@pytest.mark.parametrize(("count", "classes", "groups"), [(1, 2, 1), (2000, 76, 7), (50, 32, 20)])
+def test_the_quantised_head_gives_the_plain_one_s_probabilities(count, classes, groups):
+    torch.manual_seed(0)
+    head, x, texts = CosineHead(32, 64), torch.randn(count, 32), functional.normalize(torch.randn(classes, 512), dim=1)
+    membership = functional.one_hot(torch.arange(classes) % groups).float()
+    expected = head.logits(head.cosines(x, texts)).softmax(1) @ membership
+    head.quantise()
+    torch.testing.assert_close(head.quantised_probabilities(x, texts, membership), expected, atol=0, rtol=0.06)
 
 
 def test_rotary_products_depend_on_relative_position_only():
