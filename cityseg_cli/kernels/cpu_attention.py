@@ -112,7 +112,8 @@ def attend(
     """Each side is its features, the cosines and sines of its rotary positions, and its centres. The local features
     begin with the queries, and the others end with the keys and values.
 
-    The first `sizes` of each row of `members` attend to the others within the radius, or if it is infinite, to each other.
+    The first `sizes` of each row of `members` attend to the others within the radius.
+    If that is infinite, they attend to each other.
     """
     everything = np.arange(len(others[0]))
     for row in prange(len(members)):

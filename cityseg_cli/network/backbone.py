@@ -1,6 +1,6 @@
 """The point encoder and decoder: one implementation, shaped by the config."""
 
-from typing import get_args
+from typing import cast, get_args
 
 import torch
 from torch import Tensor, nn
@@ -28,19 +28,12 @@ CONVOLUTION_GAIN = 0.25
 
 
 class Linear(nn.Linear):
-    def forward(self, x: Tensor) -> Tensor:
-        return add_product(self.bias, x, self.weight)
+    def forward(self, x: Tensor, coarser: Tensor | None = None, runs: Runs | None = None) -> Tensor:
+        """With `coarser` features, each voxel's parent's take the place of a bias."""
+        return add_product(self.bias if coarser is None else coarser, x, self.weight, runs)
 
     def quantise(self) -> None:
         self.weight = nn.Parameter(quantise_weight(self.weight.T).T, requires_grad=False)
-
-
-class Skip(Linear):
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, bias=False)
-
-    def add(self, coarser: Tensor, x: Tensor, runs: Runs) -> Tensor:
-        return add_product(coarser, x, self.weight, runs)
 
 
 class Activation(nn.Module):
@@ -118,7 +111,7 @@ class Stage(nn.Module):
             x = block(x, level)
         return self.activation(x)
 
-    def quantise(self, *readers: Linear) -> None:
+    def quantise(self, *readers: nn.Module) -> None:
         """Its convolutions, and with the layers that read it, if any are given, its output."""
         self.activation.quantised = bool(readers)
         for layer in (*self.blocks, *readers):
@@ -145,6 +138,14 @@ class Encoder(nn.Module):
             runs = level.runs
         return outputs
 
+    def quantise(self, *skips: nn.ModuleList) -> None:
+        """`skips` also read each level but the last."""
+        for index, stage in enumerate(self.stages):
+            readers = (
+                [self.entries[index + 1], *(each[index] for each in skips)] if stage is not self.stages[-1] else []
+            )
+            cast(Stage, stage).quantise(*readers)
+
 
 class Decoder(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
@@ -153,12 +154,16 @@ class Decoder(nn.Module):
         # The bottleneck is concatenated with the cross-attention's output.
         coarser = (*widths[1:], (1 + config.cross_attention) * skipped[-1])
         self.entries = nn.ModuleList(Linear(*sizes) for sizes in zip(coarser, widths, strict=True))
-        self.skips = nn.ModuleList(Skip(*sizes) for sizes in zip(skipped[:-1], widths, strict=True))
+        self.skips = nn.ModuleList(Linear(*sizes, bias=False) for sizes in zip(skipped[:-1], widths, strict=True))
         self.stages = nn.ModuleList(Stage(config.decoder, index, config) for index in range(len(widths)))
 
     def forward(self, x: Tensor, skipped: list[Tensor], pyramid: list[Level]) -> Tensor:
         for index in reversed(range(len(self.stages))):
             level = pyramid[index]
             assert level.runs is not None
-            x = self.stages[index](self.skips[index].add(self.entries[index](x), skipped[index], level.runs), level)
+            x = self.stages[index](self.skips[index](skipped[index], self.entries[index](x), level.runs), level)
         return x
+
+    def quantise(self) -> None:
+        for index, stage in enumerate(self.stages):
+            cast(Stage, stage).quantise(*[self.entries[index - 1]] if index else [])

@@ -41,14 +41,11 @@ class PointNetwork(nn.Module):
         if self.quantised or device.type != "cpu" or not HAS_BYTES:
             return self.to(device).eval()
         copy = deepcopy(self).to(device).eval()
-        copy.quantised, decoder = True, copy.decoder
-        for encoder in filter(None, (copy.local_encoder, copy.context_encoder)):
-            skips = [decoder.skips] if encoder is copy.local_encoder else []
-            for stage, *readers in zip(encoder.stages[:-1], encoder.entries[1:], *skips, strict=True):
-                stage.quantise(*readers)
-            encoder.stages[-1].quantise()
-        for index, stage in enumerate(decoder.stages):
-            stage.quantise(*decoder.entries[:index][-1:])
+        copy.quantised = True
+        copy.local_encoder.quantise(copy.decoder.skips)
+        if copy.context_encoder:
+            copy.context_encoder.quantise()
+        copy.decoder.quantise()
         copy.head.quantise()
         return copy
 

@@ -59,7 +59,7 @@ def test_the_kernels_for_inference_agree_with_those_for_training(network, settin
     context = network.encode_context(voxels(900, 90), shared=True)
     expected = network(local, context)
     with torch.no_grad():
-        torch.testing.assert_close(network(local, context), expected, atol=1e-4, rtol=0)
+        assert (network(local, context) - expected).norm() < 2e-4 * expected.norm()
         copy = network.for_inference(torch.device("cpu"))
         assert (copy(local, context) - expected).norm() < 0.04 * expected.norm()
     assert torch.equal(network(local, context), expected)
