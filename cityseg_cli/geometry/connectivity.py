@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from cityseg_cli.geometry.grids import pick_per_key
 from cityseg_cli.geometry.heights import flat_cells, raster_shape
 
 Groups = NDArray[np.intp]
@@ -45,7 +46,9 @@ def _join_listed(parents: Groups, neighbours: NDArray[np.int32]) -> None:
 def touching(xyz: NDArray[np.float32]) -> Groups:
     """Of points with no negative coordinate, where voxels of side 1 that share a corner touch."""
     shape = raster_shape(xyz)
-    voxels, voxel_of = np.unique(flat_cells(xyz, shape) << 20 | xyz[:, 2].astype(np.intp), return_inverse=True)
+    keys = flat_cells(xyz, shape) << 20 | xyz[:, 2].astype(np.intp)
+    chosen, voxel_of = pick_per_key(keys, keys)
+    voxels = keys[chosen]
     starts = np.append(0, np.bincount(voxels >> 20, minlength=shape[0] * shape[1]).cumsum())
     _join_touching(parents := np.arange(len(voxels)), voxels >> 20, voxels & 0xFFFFF, starts, *shape)
     return _numbered(parents)[voxel_of]

@@ -43,12 +43,12 @@ class Facets:
     def of(xyz: Floats, among: NDArray[np.intp], size: float, shape: tuple[int, int]) -> "Facets":
         """Through the lowest of these points in each cell. There must be one."""
         rows = np.full(shape[0] * shape[1], -1)
-        _fill_lowest(rows, flat_cells(xyz[among] / np.float32(size), shape), among, xyz)
+        _fill_lowest(rows, flat_cells(xyz.take(among, axis=0) / np.float32(size), shape), among, xyz)
         at = np.where(rows >= 0, np.cumsum(rows >= 0, dtype=np.int32) - 1, -1).reshape(shape)
         rows = rows[rows >= 0]
         _fill_neighbours(neighbours := np.full((len(rows), 8), -1, np.int32), at, _STEPS, _SECTORS)
-        fit = _fit(xyz[rows], neighbours)
-        return Facets(rows, xyz[rows], at, neighbours, fit[:, :2], fit[:, 2], fit[:, 3])
+        fit = _fit(lowest := xyz.take(rows, axis=0), neighbours)
+        return Facets(rows, lowest, at, neighbours, fit[:, :2], fit[:, 2], fit[:, 3])
 
     @cached_property
     def _misfits(self) -> Floats:

@@ -35,8 +35,12 @@ def mean_levels(points: CellPoints, shape: tuple[int, int]) -> Levels:
 
 
 def erosion(levels: Levels, known: Mask, reach: int) -> Levels:
-    """The lowest of the known cells within `reach` cells."""
-    return ndimage.minimum_filter(np.where(known, levels, np.inf), 2 * reach + 1)
+    """The lowest of the known cells within `reach` cells. Doubling the window is faster than scipy's filter."""
+    low, side = np.pad(np.where(known, levels, np.inf), reach, constant_values=np.inf), 1
+    while step := min(side, 2 * reach + 1 - side):
+        low = np.minimum(low[step:], low[:-step])
+        low, side = np.minimum(low[:, step:], low[:, :-step]), side + step
+    return low
 
 
 def opening(levels: Levels, known: Mask, reach: int) -> Levels:

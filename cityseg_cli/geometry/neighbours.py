@@ -11,7 +11,7 @@ from torch import Tensor
 
 Indices = NDArray[np.int32]
 Starts = NDArray[np.int64]
-BLOCK = 256  # voxels whose sums stay in the cache while all 27 offsets are added
+BLOCK = 512  # voxels whose sums stay in the cache while all 27 offsets are added
 
 
 @njit(parallel=True, cache=True, nogil=True)
@@ -27,22 +27,26 @@ def _child_neighbours(
     return table
 
 
-@njit(parallel=True, cache=True, nogil=True)
 def list_pairs(table: Indices) -> tuple[Starts, Indices]:
     """The (voxel, neighbour) pairs that exist, grouped by block and then by offset, and where each group starts."""
-    blocks = -(-len(table) // BLOCK)
-    sizes = np.zeros(blocks * 27 + 1, np.int64)
-    for block in prange(blocks):
-        counts, entries = np.zeros(8 * 27, np.int32), table[block * BLOCK : (block + 1) * BLOCK].ravel()
-        for start in range(0, len(entries), len(counts)):  # eight rows fill whole vectors
-            part = entries[start : start + len(counts)]
-            for i in range(len(part)):
-                counts[i] += part[i] >= 0
-        for i in range(len(counts)):
-            sizes[block * 27 + 1 + i % 27] += counts[i]
-    starts = np.cumsum(sizes)
-    pairs = np.empty((starts[-1], 2), np.int32)
-    for block in prange(blocks):
+    counts = np.zeros((-(-len(table) // BLOCK), 8, 27), np.int32)  # eight rows fill whole vectors
+    _count_present(table.ravel(), counts.reshape(len(counts), -1))
+    starts = np.append(0, counts.sum(1).cumsum())
+    _fill_pairs(pairs := np.empty((starts[-1], 2), np.int32), table, starts)
+    return starts, pairs
+
+
+@njit(cache=True, nogil=True)
+def _count_present(entries: Indices, counts: Indices) -> None:
+    for start in range(0, len(entries), counts.shape[1]):
+        part, own = entries[start : start + counts.shape[1]], counts[start // (27 * BLOCK)]
+        for i in range(len(part)):
+            own[i] += part[i] >= 0
+
+
+@njit(parallel=True, cache=True, nogil=True)
+def _fill_pairs(pairs: Indices, table: Indices, starts: Starts) -> None:
+    for block in prange(len(starts) // 27):
         for offset in range(27):
             group = block * 27 + offset
             at, end, row = np.uintp(starts[group]), np.uintp(starts[group + 1]), np.uintp(block * BLOCK)
@@ -50,7 +54,6 @@ def list_pairs(table: Indices) -> tuple[Starts, Indices]:
                 neighbour = table[row, offset]
                 pairs[at, 0], pairs[at, 1] = row, neighbour  # an absent one is overwritten: cheaper than a branch
                 at, row = at + np.uintp(neighbour >= 0), row + np.uintp(1)
-    return starts, pairs
 
 
 Pairs = tuple[Starts, Indices]

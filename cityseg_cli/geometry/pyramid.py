@@ -15,6 +15,7 @@ from torch.nn import functional
 from cityseg_cli.geometry.curves import BITS, Curve, curve_code, z_cells, z_code
 from cityseg_cli.geometry.neighbours import Neighbours, Runs, child_neighbours
 
+FEW_VOXELS = 500  # for which a CPU finds neighbours sooner by searching than from coarser levels
 _OFFSETS = torch.cartesian_prod(*[torch.arange(-1, 2)] * 3)  # (27, 3)
 _REACHED = torch.cartesian_prod(*[torch.arange(2)] * 3)[:, None] + _OFFSETS  # (8 octants, 27, 3)
 _PARENT_OFFSET = (((_REACHED >> 1) + 1) * torch.tensor([9, 3, 1])).sum(2)
@@ -55,6 +56,8 @@ class Level:
     def neighbours(self) -> Neighbours:
         device = self.keys.device
         if self.coarser is None or self.runs is None:
+            if self.keys.is_cpu and len(self.keys) > FEW_VOXELS and self.bits > 2:
+                return build_pyramid(self.keys, self.size, 3, self.bits)[0].neighbours
             cells = self.cells[:, None] + _OFFSETS.to(device)
             wanted = self.samples[:, None] << 3 * self.bits | z_code(*cells.clamp(min=0).unbind(2))
             found = torch.searchsorted(self.keys, wanted).clamp(max=len(self.keys) - 1)

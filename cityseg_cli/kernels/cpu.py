@@ -19,13 +19,13 @@ Floats = NDArray[np.float32]
 Words = NDArray[Any]  # the factors of a product, as `products` lists them
 
 SHARES = 16  # partial sums of a gradient that all voxels add to
-STRETCH = 64 * ROWS  # voxels that a thread takes at a time
 EPSILON = 1e-5
 
 
 @njit(inline="always")
 def _side(pairs: Indices, rows: Any, side: int) -> Any:
     a, b, c, d, e, f = rows
+    a, b, c, d, e, f = np.uintp(a), np.uintp(b), np.uintp(c), np.uintp(d), np.uintp(e), np.uintp(f)  # no sign to check
     return pairs[a, side], pairs[b, side], pairs[c, side], pairs[d, side], pairs[e, side], pairs[f, side]
 
 
@@ -34,7 +34,10 @@ def convolve(x: Words, weight: Words, starts: Starts, pairs: Indices, out: Float
     """Add the convolution to `out`."""
     offsets, inputs, outputs = weight.shape
     for block in prange((len(starts) - 1) // offsets):
-        for offset in range(offsets):
+        for turn in range(offsets):
+            offset = (
+                turn + offsets // 2
+            ) % offsets  # the centre first: it reads rows in order, and so fetches them fast
             end, walk = starts[block * offsets + offset + 1], (inputs, 1, offset * inputs * outputs)
             for first in range(starts[block * offsets + offset], end, ROWS):
                 rows = six_from(first, end)
@@ -43,7 +46,7 @@ def convolve(x: Words, weight: Words, starts: Starts, pairs: Indices, out: Float
 
 
 @njit(cache=True, nogil=True)
-def multiply_rows(x: Words, weight: Words, base: Floats, picks: Starts, out: Floats) -> None:
+def multiply(x: Words, weight: Words, base: Floats, picks: Starts, out: Floats) -> None:
     """Write the product to `out`, plus the picked rows of `base`, or without picks its first."""
     inputs, outputs = weight.shape
     for first in range(0, len(x), ROWS):
@@ -55,11 +58,26 @@ def multiply_rows(x: Words, weight: Words, base: Floats, picks: Starts, out: Flo
         add_products(out, starts_of(rows, outputs), x, starts_of(rows, inputs), weight, (inputs, 1, 0))
 
 
-@njit(parallel=True, cache=True, nogil=True)
-def multiply(x: Words, weight: Words, base: Floats, picks: Starts, out: Floats) -> None:
-    for block in prange(-(-len(x) // STRETCH)):
-        rows = slice(block * STRETCH, (block + 1) * STRETCH)
-        multiply_rows(x[rows], weight, base, picks[rows], out[rows])
+@njit(cache=True, nogil=True)
+def multiply_and_pool(x: Words, weight: Words, bias: Floats, starts: Starts, out: Floats) -> None:
+    """The maximum of the product over each run of rows, without writing all of it to memory."""
+    for first in range(0, len(out), 32):
+        end, skipped = min(first + 32, len(out)), starts[first]
+        products = np.empty((starts[end] - skipped, out.shape[1]), np.float32)
+        multiply(x[skipped : starts[end]], weight, bias, starts[:0], products)
+        for run in range(first, end):
+            _pool_run(products, starts[run] - skipped, starts[run + 1] - skipped, True, out, run)
+
+
+@njit(inline="always")
+def _pool_run(x: Floats, first: int, end: int, largest: bool, out: Floats, run: int) -> None:
+    width = x.shape[1]
+    for i in range(0, width, 16):
+        result = load(x, first * width + i, 16)
+        for row in range(first + 1, end):
+            y = load(x, row * width + i, 16)
+            result = maximum(y, result) if largest else result + y
+        store(out, run * width + i, result)
 
 
 @njit(inline="always")
@@ -98,11 +116,16 @@ def weight_gradient(x: Floats, gradient: Floats, starts: Starts, pairs: Indices,
 
 
 @njit(inline="always")
-def _inverse_rms(x: Floats, start: int, width: int) -> Any:
+def sum_of_squares(x: Floats, start: int, width: int) -> Any:
     squares = fill(0, 16)
     for at in range(start, start + width, 16):
         squares = squares + load(x, at, 16) * load(x, at, 16)
-    return np.float32(1) / np.sqrt(add_up(squares) / np.float32(width) + np.float32(EPSILON))
+    return add_up(squares)
+
+
+@njit(inline="always")
+def _inverse_rms(squares: Any, width: int) -> Any:
+    return np.float32(1) / np.sqrt(squares / np.float32(width) + np.float32(EPSILON))
 
 
 @njit(parallel=True, cache=True, nogil=True, error_model="numpy")
@@ -110,22 +133,24 @@ def norm_relu(x: Floats, gain: Floats, bias: Floats, out: Floats) -> None:
     width = x.shape[1]
     for row in prange(len(x)):
         start = np.int64(row) * width
-        scale, zero = fill(_inverse_rms(x, start, width), 16), fill(0, 16)
+        scale, zero = fill(_inverse_rms(sum_of_squares(x, start, width), width), 16), fill(0, 16)
         for i in range(0, width, 16):
             y = load(x, start + i, 16) * scale * load(gain, i, 16) + load(bias, i, 16)
-            store(out, start + i, where_above(zero, y, zero, y))
+            store(out, start + i, maximum(zero, y))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def quantise_rows(x: Floats, gain: Floats, bias: Floats, out: Words) -> None:
+def quantised_norm_relu(x: Floats, gain: Floats, bias: Floats, out: Words) -> None:
     """`norm_relu`, as bytes. Each step takes several rows, because a row's steps must wait for each other."""
     width, words, zero = x.shape[1], out.shape[1], fill(0, 16)
     activated, factors = np.empty((16, width), np.float32), np.empty(16, np.float32)
-    scales, length = out.view(np.float32), np.float32(feature_length(width))
+    length = np.float32(feature_length(width))
     for first in range(0, len(x), 16):
         count = min(16, len(x) - first)
         for row in range(count):
-            factors[row] = _inverse_rms(x, (first + row) * width, width)
+            factors[row] = sum_of_squares(x, (first + row) * width, width)
+        for row in range(16):
+            factors[row] = _inverse_rms(factors[row], width)
         for row in range(count):
             start, scale, squares = (first + row) * width, fill(factors[row], 16), zero
             for i in range(0, width, 16):
@@ -136,16 +161,10 @@ def quantise_rows(x: Floats, gain: Floats, bias: Floats, out: Words) -> None:
         for row in range(16):
             factors[row] = np.sqrt(factors[row] + np.float32(1e-12)) / length
         for row in range(count):
-            scale, scales[first + row, words - 1] = fill(np.float32(1) / factors[row], 16), factors[row]
+            scale = fill(np.float32(1) / factors[row], 16)
+            store(out, (first + row + 1) * words - 1, fill(factors[row], 1))
             for i in range(0, width, 16):
                 store_bytes(out, (first + row) * words + (i >> 2), load(activated, row * width + i, 16) * scale)
-
-
-@njit(parallel=True, cache=True, nogil=True)
-def quantised_norm_relu(x: Floats, gain: Floats, bias: Floats, out: Words) -> None:
-    for block in prange(-(-len(x) // STRETCH)):
-        rows = slice(block * STRETCH, (block + 1) * STRETCH)
-        quantise_rows(x[rows], gain, bias, out[rows])
 
 
 @njit(parallel=True, cache=True, nogil=True, error_model="numpy")
@@ -156,7 +175,7 @@ def norm_relu_gradient(x: Floats, gain: Floats, bias: Floats, gradient: Floats, 
         own, zero = np.int64(share) * 2 * width, fill(0, 16)
         for row in range(share * len(x) // len(sums), (share + 1) * len(x) // len(sums)):
             start = np.int64(row) * width
-            scale, along = fill(_inverse_rms(x, start, width), 16), zero
+            scale, along = fill(_inverse_rms(sum_of_squares(x, start, width), width), 16), zero
             for i in range(0, width, 16):
                 unit, factor = load(x, start + i, 16) * scale, load(gain, i, 16)
                 g = where_above(unit * factor + load(bias, i, 16), zero, load(gradient, start + i, 16), zero)
@@ -172,14 +191,8 @@ def norm_relu_gradient(x: Floats, gain: Floats, bias: Floats, gradient: Floats, 
 @njit(parallel=True, cache=True, nogil=True)
 def pool(x: Floats, starts: Starts, largest: bool, out: Floats) -> None:
     """The maximum or the sum of each run of rows."""
-    width = x.shape[1]
     for run in prange(len(out)):
-        for i in range(0, width, 16):
-            result = load(x, starts[run] * width + i, 16)
-            for row in range(starts[run] + 1, starts[run + 1]):
-                y = load(x, row * width + i, 16)
-                result = maximum(y, result) if largest else result + y
-            store(out, np.int64(run) * width + i, result)
+        _pool_run(x, starts[run], starts[run + 1], largest, out, np.intp(run))
 
 
 @njit(parallel=True, cache=True, nogil=True)

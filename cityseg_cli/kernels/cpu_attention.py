@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 
 from cityseg_cli.geometry.neighbours import Starts
 from cityseg_cli.kernels.cpu import Floats
@@ -26,15 +26,17 @@ def _rotate(x: Floats, start: int, turns: Floats, voxel: int, out: Floats, row: 
 
 
 @njit(inline="always")
-def _within_reach(here: Floats, there: Floats, candidates: Starts, radius: float, near: Starts, fades: Floats) -> int:
-    """List the candidates that some query reaches, with each pair's weight. `here` is (2, LANES)."""
-    west, east, south, north = here[0].min(), here[0].max(), here[1].min(), here[1].max()
+def _within_reach(here: Floats, there: Floats, members: Starts, radius: float, near: Starts, fades: Floats) -> int:
+    """List the voxels that some query reaches, with each pair's weight. `here` is (2, LANES)."""
+    xs, ys, zero = load(here, 0, LANES), load(here, LANES, LANES), fill(0, LANES)
+    west, east, south, north = -largest(zero - xs), largest(xs), -largest(zero - ys), largest(ys)
     count, scale = 0, fill(1 / radius**2, LANES)
-    for other in candidates:
+    for candidate in range(len(there) if radius < math.inf else len(members)):
+        other = candidate if radius < math.inf else members[candidate]
         x, y = there[other, 0], there[other, 1]
         if max(west - x, x - east, south - y, y - north) < radius:
-            dx, dy = load(here, 0, LANES) - fill(x, LANES), load(here, LANES, LANES) - fill(y, LANES)
-            fade = maximum(fill(1, LANES) - (dx * dx + dy * dy) * scale, fill(0, LANES))
+            dx, dy = xs - fill(x, LANES), ys - fill(y, LANES)
+            fade = maximum(fill(1, LANES) - (dx * dx + dy * dy) * scale, zero)
             store(fades, count * LANES, fade * fade)
             near[count] = other
             count += largest(fade) > 0
@@ -57,27 +59,35 @@ def _softmax(scores: Floats, fades: Floats, scale: float) -> None:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _attend_row(
+def attend(
     local: tuple[Floats, Floats, Floats],
     others: tuple[Floats, Floats, Floats],
-    members: Starts,
-    candidates: Starts,
+    patches: Starts,
+    sizes: Starts,
     radius: float,
     out: Floats,
 ) -> None:
+    """Each side is its features, the cosines and sines of its rotary positions, and its centres. The local features
+    begin with the queries, and the others end with the keys and values.
+
+    The first `sizes` of each row of `patches` attend to the others within the radius.
+    If that is infinite, they attend to each other.
+    """
     (x, turns, centres), (y, other_turns, other_centres) = local, others
     width, depth = out.shape[1], turns.shape[1]
     here, queries = np.empty((2, LANES), np.float32), np.empty((LANES, width), np.float32)
     columns = np.empty((width, LANES), np.float32)
-    near, fades = np.empty(len(candidates), np.int64), np.empty((len(candidates), LANES), np.float32)
-    for first in range(0, len(members), LANES):
+    near, fades = np.empty(len(y), np.int64), np.empty((len(y), LANES), np.float32)
+    rounds = -(-patches.shape[1] // LANES)
+    for turn in range(len(patches) * rounds):
+        members, first = patches[turn // rounds, : sizes[turn // rounds]], turn % rounds * LANES
         for lane in range(LANES):
             voxel = members[min(first + lane, len(members) - 1)]
             here[0, lane], here[1, lane] = centres[voxel, 0], centres[voxel, 1]
             _rotate(x, voxel * x.shape[1], turns, voxel, queries, lane)
             for i in range(width):
                 columns[i, lane] = queries[lane, i]
-        count = _within_reach(here, other_centres, candidates, radius, near, fades)
+        count = _within_reach(here, other_centres, members, radius, near, fades)
         keys, values = np.empty((count, width), np.float32), np.empty((count, width), np.float32)
         for row in range(count):
             end = (near[row] + 1) * y.shape[1]
@@ -89,7 +99,7 @@ def _attend_row(
             scores = np.zeros((count, LANES), np.float32)
             for row in range(0, count, ROWS):
                 rows, walk = six_from(row, count), (depth, 1, head * LANES)
-                add_products(scores, starts_of(rows, LANES), keys.ravel()[head:], starts_of(rows, width), columns, walk)
+                add_products(scores, starts_of(rows, LANES), keys[0, head:], starts_of(rows, width), columns, walk)
             _softmax(scores, fades, math.log2(math.e) / math.sqrt(depth))
             for channel in range(head, head + depth, ROWS):
                 channels = six_from(channel, head + depth)
@@ -98,24 +108,3 @@ def _attend_row(
             target = out[members[first + lane]]
             for i in range(width):
                 target[i] = sums[i, lane]
-
-
-@njit(parallel=True, cache=True, nogil=True)
-def attend(
-    local: tuple[Floats, Floats, Floats],
-    others: tuple[Floats, Floats, Floats],
-    members: Starts,
-    sizes: Starts,
-    radius: float,
-    out: Floats,
-) -> None:
-    """Each side is its features, the cosines and sines of its rotary positions, and its centres. The local features
-    begin with the queries, and the others end with the keys and values.
-
-    The first `sizes` of each row of `members` attend to the others within the radius.
-    If that is infinite, they attend to each other.
-    """
-    everything = np.arange(len(others[0]))
-    for row in prange(len(members)):
-        own = members[row, : sizes[row]]
-        _attend_row(local, others, own, own if np.isinf(radius) else everything, radius, out)

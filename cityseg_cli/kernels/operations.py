@@ -20,10 +20,20 @@ from cityseg_cli.kernels import cpu, cpu_attention, cpu_head, reference
 from cityseg_cli.kernels.errors import is_out_of_memory
 from cityseg_cli.kernels.products import HAS_BF16
 from cityseg_cli.kernels.quantised import quantise_weight
+from cityseg_cli.kernels.threads import over_rows
 
 
 def _array(tensor: Tensor) -> NDArray[Any]:
     return tensor.detach().contiguous().numpy()
+
+
+def _empty(rows: int, columns: int) -> cpu.Floats:
+    """Unlike NumPy's, torch's arrays start on a cache line, which makes a convolution a tenth faster."""
+    return torch.empty(rows, columns, dtype=torch.float32).numpy()
+
+
+def infers_on_cpu(x: Tensor) -> bool:
+    return x.is_cpu and not torch.is_grad_enabled()
 
 
 def _factors(x: Tensor, weight: Tensor) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -68,10 +78,14 @@ def add_product(base: Tensor, x: Tensor, weight: Tensor, runs: Runs | None = Non
 
     With `runs`, `base` has a row for each voxel of the next coarser level.
     """
-    if x.is_cpu and not torch.is_grad_enabled():
-        out, picks = torch.empty(len(x), len(weight)), _array(runs.parents) if runs else np.empty(0, np.int64)
-        cpu.multiply(*_factors(x, weight.T), _array(torch.atleast_2d(base).float()), picks, _array(out))
-        return out
+    if infers_on_cpu(x):
+        out, picks = (
+            _empty(len(x), len(weight)),
+            _array(runs.parents) if runs else np.empty(0, np.int64),
+        )
+        (left, right), added = _factors(x, weight.T), _array(torch.atleast_2d(base).float())
+        over_rows(lambda rows: cpu.multiply(left[rows], right, added, picks[rows], out[rows]), len(x))
+        return torch.from_numpy(out)
     base = unpool(base, runs) if runs else base
     if not x.is_cpu or (x.requires_grad and x.shape[1] % 16):
         return torch.addmm(base, x, weight.T)
@@ -123,7 +137,7 @@ def _triton_kernels() -> ModuleType:
 
 def add_convolution(base: Tensor, x: Tensor, weight: Tensor, neighbours: Neighbours) -> Tensor:
     """`base` (N, outputs) plus the submanifold convolution of `x` (N, inputs) with `weight` (27, inputs, outputs)."""
-    if x.is_cpu and not torch.is_grad_enabled():
+    if infers_on_cpu(x):
         return _add_product(base.float().contiguous(), x, weight, neighbours.pairs)
     if x.is_cpu:
         return _NumbaProduct.apply(x.float(), weight, neighbours.pairs, base.float())
@@ -161,28 +175,30 @@ def norm_relu(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
 
 def quantised_norm_relu(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
     """As int32 (N, channels / 4 + 1), for a product with a quantised weight on the CPU. It has no gradient."""
-    out = torch.empty(len(x), x.shape[1] // 4 + 1, dtype=torch.int32)
-    cpu.quantised_norm_relu(*map(_array, (x.float(), gain, bias, out)))
-    return out
+    out, (features, *affine) = _empty(len(x), x.shape[1] // 4 + 1).view(np.int32), map(_array, (x.float(), gain, bias))
+    over_rows(lambda rows: cpu.quantised_norm_relu(features[rows], *affine, out[rows]), len(x))
+    return torch.from_numpy(out)
 
 
 def cpu_attend(
     local: Sequence[Tensor], others: Sequence[Tensor], patches: Patches, radius: float, width: int
 ) -> Tensor:
     """(N, width), as `cpu_attention.attend` describes it."""
-    out = torch.empty(len(local[0]), width)
-    sides = (tuple(_array(part.float()) for part in side) for side in (local, others))
-    cpu_attention.attend(*sides, _array(patches.members), _array(patches.filled.sum(1)), radius, _array(out))
-    return out
+    out = _empty(len(local[0]), width)
+    sides = [tuple(_array(part.float()) for part in side) for side in (local, others)]
+    members, sizes = _array(patches.members), _array(patches.filled.sum(1))
+    over_rows(lambda rows: cpu_attention.attend(*sides, members[rows], sizes[rows], radius, out), len(sizes), least=4)
+    return torch.from_numpy(out)
 
 
 def cpu_score(x: Tensor, embedding: Sequence[Tensor], root: Tensor, classes: Tensor, membership: Tensor) -> Tensor:
     """(N, groups), as `cpu_head.score` describes it. `root` and `classes` are the two parts of its `both`."""
-    out, spare = torch.empty(len(x), membership.shape[1]), -len(membership) % 16
+    features, out, spare = _array(x), _empty(len(x), membership.shape[1]), -len(membership) % 16
     both = quantise_weight(functional.pad(torch.cat([root, classes], 1), (0, spare)))
     membership = functional.pad(membership, (0, -membership.shape[1] % 16, 0, spare))
-    cpu_head.score(_array(x), tuple(map(_array, embedding)), *map(_array, (both, membership, out)))
-    return out
+    weights = tuple(map(_array, embedding)), _array(both), _array(membership)
+    over_rows(lambda rows: cpu_head.score(features[rows], *weights, out[rows]), len(x))
+    return torch.from_numpy(out)
 
 
 def _pool(x: Tensor, runs: Runs, maximum: bool) -> Tensor:
@@ -208,6 +224,16 @@ class _MaxPool(torch.autograd.Function):
 
 def max_pool(x: Tensor, runs: Runs) -> Tensor:
     return _MaxPool.apply(x.float(), runs) if x.is_cpu else reference.max_pool(x, runs.parents, len(runs.starts) - 1)
+
+
+def pooled_product(bias: Tensor, x: Tensor, weight: Tensor, runs: Runs) -> Tensor:
+    """`max_pool` of `add_product`."""
+    if not infers_on_cpu(x):
+        return max_pool(add_product(bias, x, weight), runs)
+    out, factors, starts = _empty(len(runs.starts) - 1, len(weight)), _factors(x, weight.T), _array(runs.starts)
+    added = _array(bias[None])
+    over_rows(lambda rows: cpu.multiply_and_pool(*factors, added, starts[rows.start :], out[rows]), len(out))
+    return torch.from_numpy(out)
 
 
 class _Unpool(torch.autograd.Function):

@@ -11,7 +11,7 @@ from torch.nn import functional
 from cityseg_cli.geometry.curves import Curve
 from cityseg_cli.geometry.pyramid import Level
 from cityseg_cli.kernels.cpu_attention import LANES
-from cityseg_cli.kernels.operations import cpu_attend
+from cityseg_cli.kernels.operations import cpu_attend, infers_on_cpu
 from cityseg_cli.kernels.products import HAS_BF16
 from cityseg_cli.network.config import NetworkConfig
 
@@ -44,10 +44,6 @@ def rotate(x: Tensor, centres: Tensor, size: float) -> Tensor:
     turns = _turns(centres, size, x.shape[-1]).to(x.dtype).view(len(x), *[1] * (x.ndim - 2), -1)
     (cos, sin), (a, b) = turns.chunk(2, -1), x.chunk(2, -1)
     return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
-
-
-def _infers_on_cpu(x: Tensor) -> bool:
-    return x.is_cpu and not torch.is_grad_enabled()
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
@@ -90,7 +86,7 @@ class PatchAttention(nn.Module):
 
     def _attended(self, projected: Tensor, level: Level) -> Tensor:
         patches = level.patches(self.curve, self.patch)
-        if _infers_on_cpu(projected):
+        if infers_on_cpu(projected):
             side = projected.float(), _turns(level.centres * self.rotary, level.size, self.head_width), level.centres
             return cpu_attend(side, side, patches, math.inf, projected.shape[1] // 3)
         projected = projected.view(len(projected), 3, -1, self.head_width)
@@ -127,7 +123,7 @@ class ContextAttention(nn.Module):
             return self.mlp(self._attended(self.query(x), self.key_value(context.features), level, context))
 
     def _attended(self, query: Tensor, key_value: Tensor, level: Level, context: Context) -> Tensor:
-        if _infers_on_cpu(query) and context.shared:
+        if infers_on_cpu(query) and context.shared:
             local, others = (
                 (features, _turns(centres, level.size, self.head_width), centres)
                 for features, centres in ((query, level.centres), (key_value, context.centres))

@@ -13,8 +13,8 @@ from cityseg_cli.kernels.operations import (
     add_convolution,
     add_product,
     add_spconv,
-    max_pool,
     norm_relu,
+    pooled_product,
     quantised_norm_relu,
 )
 from cityseg_cli.kernels.quantised import quantise_weight
@@ -31,6 +31,9 @@ class Linear(nn.Linear):
     def forward(self, x: Tensor, coarser: Tensor | None = None, runs: Runs | None = None) -> Tensor:
         """With `coarser` features, each voxel's parent's take the place of a bias."""
         return add_product(self.bias if coarser is None else coarser, x, self.weight, runs)
+
+    def pooled(self, x: Tensor, runs: Runs) -> Tensor:
+        return pooled_product(self.bias, x, self.weight, runs)
 
     def quantise(self) -> None:
         self.weight = nn.Parameter(quantise_weight(self.weight.T).T, requires_grad=False)
@@ -132,8 +135,7 @@ class Encoder(nn.Module):
         """Every level's features, finest first."""
         outputs, runs = [], None
         for entry, stage, level in zip(self.entries, self.stages, pyramid, strict=True):
-            x = entry(x)
-            x = stage(x if runs is None else max_pool(x, runs), level)
+            x = stage(entry(x) if runs is None else cast(Linear, entry).pooled(x, runs), level)
             outputs.append(x)
             runs = level.runs
         return outputs

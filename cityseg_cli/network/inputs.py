@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,10 +14,11 @@ from cityseg_cli.geometry.curves import BITS
 from cityseg_cli.geometry.grids import CONTEXT_GRID, Window, grid_sample
 from cityseg_cli.geometry.ground import Levels
 from cityseg_cli.geometry.heights import SURFACES, WIDEST, low_surfaces, raster_shape
+from cityseg_cli.kernels.lanes import add_up, fill, load, maximum
 
 FEATURES = 13 + SURFACES
 COLUMNS = {"colour": slice(0, 4), "intensity": slice(4, 6), "returns": slice(6, 9)}  # each with its flag
-_QUANTILES = 17
+_QUANTILES = 17  # their gaps fill one vector
 
 
 def subsample(points: Window, share: float, random: Generator) -> Window:
@@ -60,14 +60,18 @@ class Surroundings:
             quantiles[:] = 0
         return Surroundings(surfaces, quantiles, bool((context.returns & 15).max() > 1))
 
+    def _ramps(self) -> NDArray[np.float32]:
+        """The start, slope and first value of the rank's rise between each two quantiles. None without intensities."""
+        gaps = np.diff(self.intensities)
+        ramps = np.stack([self.intensities[:-1], 1 / np.maximum(gaps, 1e-20), np.where(gaps > 0, 0, 0.5)])
+        return ramps[: 3 * gaps.any()].astype(np.float32)
+
     def describe(self, points: Window, chosen: NDArray[np.int64], keys: NDArray[np.int64], size: float) -> Voxels:
         """The chosen points as voxels, whose ascending Z codes are `keys`."""
-        attributes = points.xyz, points.colour, points.intensity, points.returns
-        features = _features(chosen, *attributes, size, self.surfaces, self.intensities, self.has_returns)
-        if points.lift.any():
-            widest = [FEATURES - SURFACES + surface for surface in WIDEST]
-            features[:, widest] = np.maximum(features[:, widest], np.minimum(points.lift[chosen, None], 100) * 5)
-        features[:, -SURFACES:] = np.log(features[:, -SURFACES:] + 1) * 0.6 - 1
+        attributes = points.xyz, points.colour, points.intensity, points.returns, points.lift
+        features, heights = np.zeros((len(chosen), FEATURES), np.float32), np.empty((len(chosen), SURFACES), np.float32)
+        _describe(chosen, *attributes, size, self.surfaces, self._ramps(), self.has_returns, features, heights)
+        features[:, -SURFACES:] = np.log(heights) * 0.6 - 1
         return Voxels(torch.from_numpy(keys), torch.from_numpy(features))
 
     def voxelise(self, points: Window, size: float) -> tuple[Voxels, NDArray[np.int64], NDArray[np.int64]]:
@@ -80,19 +84,21 @@ class Surroundings:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _features(
+def _describe(
     chosen: NDArray[np.int64],
     xyz: NDArray[np.float32],
     colour: NDArray[np.uint8],
     intensity: NDArray[np.float32],
     returns: NDArray[np.uint8],
+    lift: NDArray[np.float32],
     size: float,
     surfaces: Levels,
-    quantiles: NDArray[np.float32],
+    ramps: NDArray[np.float32],
     has_returns: bool,
-) -> Any:
-    """Every attribute that may be missing is zero then, beside a flag. Heights are left in fifths of a metre."""
-    out = np.zeros((len(chosen), FEATURES), np.float32)
+    out: NDArray[np.float32],
+    heights: NDArray[np.float32],
+) -> None:
+    """Every attribute that may be missing is zero then, beside a flag. Heights are fifths of a metre, plus one."""
     for row in range(len(chosen)):
         point = chosen[row]
         red, green, blue = float(colour[point, 0]), float(colour[point, 1]), float(colour[point, 2])
@@ -100,13 +106,10 @@ def _features(
         if light > 0:
             out[row, 0], out[row, 1] = 1, (light - 120) / 50
             out[row, 2], out[row, 3] = 6 * (red - blue) / (light + 40), 6 * (2 * green - red - blue) / (light + 40)
-        if quantiles[-1] > quantiles[0]:
-            rank = 0.0
-            for step in range(_QUANTILES - 1):
-                gap = quantiles[step + 1] - quantiles[step]
-                above = intensity[point] - quantiles[step]
-                rank += min(max(above / gap, 0), 1) if gap > 0 else (np.sign(above) + 1) / 2
-            out[row, 4], out[row, 5] = 1, rank / (_QUANTILES - 1) * 2 - 1
+        if len(ramps):
+            risen = (fill(intensity[point], 16) - load(ramps, 0, 16)) * load(ramps, 16, 16) + load(ramps, 32, 16)
+            left = maximum(fill(1, 16) - maximum(risen, fill(0, 16)), fill(0, 16))
+            out[row, 4], out[row, 5] = 1, 1 - add_up(left) / 8
         if has_returns:
             number, count = returns[point] >> 4, returns[point] & 15
             out[row, 6], out[row, 7], out[row, 8] = 1, 2 * (number < count), 2 * (number > 1)
@@ -116,5 +119,5 @@ def _features(
         x, y, z = int(xyz[point, 0]), int(xyz[point, 1]), xyz[point, 2]
         out[row, 12] = min(max(z - surfaces[x, y, 1], 0), 0.5) * 4 - 1  # kerbs and low plants need finer steps
         for surface in range(SURFACES):
-            out[row, 13 + surface] = min(max(z - surfaces[x, y, surface], 0), 100) * 5
-    return out
+            least = lift[point] if surface in WIDEST else 0
+            heights[row, surface] = min(max(z - surfaces[x, y, surface], least), 100) * 5 + 1

@@ -136,7 +136,8 @@ class PreparedCloud:
             others = [replace(part, rows=np.full(len(part), -1)) for part in others]
             points = Window.join([own, *others]) if others else own
             if np.isfinite(ground).any():
-                x, y = ((points.xyz[:, :2] + (origin[:2] - corner) / 1000) // wide_roofs.CELL).astype(np.intp).T
+                shift = (origin[:2] - corner) / 1000
+                x, y = (((points.xyz[:, axis] + shift[axis]) / wide_roofs.CELL).astype(np.intp) for axis in (0, 1))
                 lift = points.xyz[:, 2] + origin[2] / 1000 - ground[x, y]
                 points.lift[:] = np.where(lift > wide_roofs.WALL, lift, 0)
             return points
