@@ -14,6 +14,7 @@ from filelock import FileLock
 from cityseg_cli.clouds.cloud import Cloud
 from cityseg_cli.clouds.points import Points
 from cityseg_cli.files import ScratchFolder, atomic
+from cityseg_cli.store.facts import CloudFacts
 from cityseg_cli.store.prepare import noise_codes, prepare_cloud
 from cityseg_cli.store.prepared import Box, PreparedCloud
 from cityseg_cli.store.surroundings import Surroundings
@@ -44,7 +45,7 @@ class PreparedFiles:
                 with atomic(folder) as draft:
                     self._prepare(cloud, part, draft)
         cloud.decoded_copy = folder / _DECODED if (folder / _DECODED).exists() else None
-        return PreparedCloud.open(folder)
+        return PreparedCloud(folder, CloudFacts.model_validate_json((folder / "cloud.json").read_bytes()))
 
     def _prepare(self, cloud: Cloud, part: tuple[Box, float] | None, folder: Path) -> None:
         surroundings = Surroundings(*part, noise_codes(cloud)) if part else None

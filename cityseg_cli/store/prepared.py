@@ -3,6 +3,7 @@
 Its folder holds cloud.json, and arrays of the records below.
 """
 
+import mmap
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -75,8 +76,9 @@ class PreparedCloud:
 
     def records(self, name: str) -> NDArray[Any]:
         """Mapped anew each time, so that pages once read do not stay in this process's memory."""
-        path = self.folder / f"{name}.bin"
-        return np.asarray(np.memmap(path, FILES[name], "r")) if path.stat().st_size else np.empty(0, FILES[name])
+        with (self.folder / f"{name}.bin").open("rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.seek(0, 2) else b""
+        return np.frombuffer(content, FILES[name])
 
     @cached_property
     def columns(self) -> NDArray[Any]:

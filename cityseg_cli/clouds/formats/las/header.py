@@ -5,6 +5,7 @@ laspy's own header is not used, because it drops or rewrites records when it wri
 
 import struct
 from dataclasses import dataclass
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
@@ -50,6 +51,7 @@ COMPRESSED_BIT, FORMAT_BITS = 0x80, 0x3F
 INTERNAL_WAVEFORM_BIT, EXTERNAL_WAVEFORM_BIT, WKT_BIT = 2, 4, 16
 WAVEFORM_ID = struct.pack("<16sH", b"LASF_Spec", 65535)
 FIRST_EXTENDED_FORMAT = 6
+_point_format = cache(PointFormat)  # they are slow to make, and none is ever changed
 
 RecordKind = tuple[bytes, int]
 LASZIP: RecordKind = (b"laszip encoded", 22204)
@@ -90,7 +92,7 @@ class LasHeader:
     @property
     def point_format(self) -> PointFormat:
         """The standard part of a point, without extra bytes."""
-        return PointFormat(int(self.fields["point_format"]) & FORMAT_BITS)
+        return _point_format(int(self.fields["point_format"]) & FORMAT_BITS)
 
     @property
     def extended(self) -> bool:
