@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cityseg_cli.api import Run as Run
+    from cityseg_cli.api import open_review as open_review
     from cityseg_cli.api import segment as segment
     from cityseg_cli.clouds.options import ReadOptions as ReadOptions
     from cityseg_cli.clouds.points import Points as Points
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from cityseg_cli.inference.segmenter import Segmentation as Segmentation
     from cityseg_cli.reports.page import write_report as write_report
     from cityseg_cli.reports.picture import write_preview as write_preview
+    from cityseg_cli.review.server import ReviewServer as ReviewServer
     from cityseg_cli.runs.files import Outcome as Outcome
     from cityseg_cli.training.changes import ClassChange as ClassChange
     from cityseg_cli.training.loop import Step as Step

@@ -1,4 +1,4 @@
-"""Segmenting files, as the `segment` command does it."""
+"""Segmenting files and reviewing one, as the commands do it."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from cityseg_cli.files import Name, as_paths, check_destination
 from cityseg_cli.inference.options import SegmentOptions
 
 if TYPE_CHECKING:
+    from cityseg_cli.review.server import ReviewServer
     from cityseg_cli.runs.files import Outcome
 
 
@@ -102,6 +103,35 @@ def segment(
     if run.failures and not on_file:
         raise CitysegError("\n".join(map(str, run.failures.values())))
     return run
+
+
+def open_review(
+    source: Name,
+    examples: Name | None = None,
+    output: Name | None = None,
+    options: SegmentOptions = SegmentOptions(),
+    *,
+    port: int = 0,
+    overwrite: bool = False,
+    advance: Callable[[float], None] = lambda _: None,
+) -> "ReviewServer":
+    """Encode a cloud, and serve the page for correcting it until the result is closed.
+
+    Clicks are kept in the CSV `examples`. That, the model and the labelled cloud go by default into the folder
+    `output`, or else beside the cloud.
+    """
+    first, *others = find_inputs([Path(source)])
+    if others:
+        raise CitysegError(f"{source}: review shows one cloud at a time. Name one, such as {first}.")
+
+    def label(destination: Path, taught: SegmentOptions, advance: Callable[[float], None]) -> None:
+        segment(first, None, destination, taught, overwrite=True, advance=advance)
+
+    from cityseg_cli.review.run import start_review
+
+    clicks, folder = (None if name is None else Path(name) for name in (examples, output))
+    with explained():
+        return start_review(first, clicks, folder, options, port, overwrite, label, advance)
 
 
 def _plan(names: list[Path], output: Name | None, cropped: bool, replace: bool) -> dict[Path, Path]:

@@ -26,7 +26,7 @@ class Browser:
         self.command("Emulation.setTouchEmulationEnabled", enabled=phone, maxTouchPoints=2)
         size = {"width": 390, "height": 800} if phone else {"width": width, "height": 800}
         self.command("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=phone)
-        self.driver.get(path.as_uri())
+        self.driver.get(path if isinstance(path, str) else path.as_uri())
         self.until = WebDriverWait(self.driver, 60, 0.05).until
         self.until(lambda _: self.find("body").get_attribute("data-ready"))
 

@@ -18,6 +18,7 @@ from cityseg_cli.commands.info import info
 from cityseg_cli.commands.preprocess import preprocess
 from cityseg_cli.commands.relabel import relabel
 from cityseg_cli.commands.report import report
+from cityseg_cli.commands.review import review
 from cityseg_cli.commands.segment import segment
 from cityseg_cli.commands.simulate import simulate
 from cityseg_cli.commands.taxonomy import taxonomy
@@ -27,7 +28,7 @@ from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.machine import tune_process
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, segment, teach, export, info, simulate, preprocess, relabel, train):
+for command in (demo, segment, teach, review, export, info, simulate, preprocess, relabel, train):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command()(report)

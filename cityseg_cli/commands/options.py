@@ -37,3 +37,6 @@ Model = Annotated[
 Device = Annotated[str, typer.Option("--device", metavar="DEVICE", help="auto, cpu, cuda or cuda:N.")]
 Conv = Annotated[Backend, typer.Option("--conv", help="The sparse convolution. spconv is an extra.")]
 Votes = Annotated[int, typer.Option(min=1, max=8, help="Average this many turned and shifted passes.")]
+NoPicture = Annotated[
+    bool, typer.Option("--no-picture", help="Compare places by shape and colour, without DINOv2. Less accurate.")
+]

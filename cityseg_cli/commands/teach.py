@@ -1,6 +1,6 @@
 """cityseg teach"""
 
-import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +8,7 @@ import typer
 
 import cityseg_cli
 from cityseg_cli.commands.console import out, progress, say
-from cityseg_cli.commands.options import Columns, Crs, Device, Inputs, Model, Units, Up, ZUnits
+from cityseg_cli.commands.options import Columns, Crs, Device, Inputs, Model, NoPicture, Units, Up, ZUnits
 
 MOST_LINES = 15  # of each list
 
@@ -22,9 +22,7 @@ def teach(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier taught model.")] = False,
     model: Model = "default",
     device: Device = "auto",
-    no_picture: Annotated[
-        bool, typer.Option("--no-picture", help="Compare places by shape and colour, without DINOv2. Less accurate.")
-    ] = False,
+    no_picture: NoPicture = False,
     units: Units = None,
     z_units: ZUnits = None,
     crs: Crs = None,
@@ -36,6 +34,7 @@ def teach(
     Example: cityseg teach tile.las --examples clicks.csv -o site.safetensors
     """
     from cityseg_cli.reports.tables import plain_table
+    from cityseg_cli.training.teaching.usage import segment_command
 
     reading = cityseg_cli.ReadOptions(units, z_units, crs, columns=columns, up=up)
     options = cityseg_cli.SegmentOptions(model=model, device=device, reading=reading, picture=not no_picture)
@@ -57,8 +56,7 @@ def teach(
     else:
         say("No label changed: the model agreed with the examples already.")
     say(f"Wrote {output}, which holds {summary.examples:,} example{'s' * (summary.examples != 1)}. To use it:")
-    words = ["cityseg", "segment", *inputs, "--model", str(output), "--labels", ",".join(summary.legend)]
-    say(f"  {shlex.join(words)}")
+    say(f"  {segment_command(inputs, replace(options, model=output, labels=summary.legend))}")
 
 
 def _describe(example: "cityseg_cli.Example") -> str:

@@ -113,6 +113,12 @@ def _columns(names: list[str]) -> dict[str, int]:
     return {role: indices[0] for role, indices in found.items() if indices}
 
 
+def is_rewritable(path: Path) -> bool:
+    """Whether a table holds nothing but examples: no title, and no other column."""
+    start, _, names = _header(path, _text(path).splitlines())
+    return start == 1 and len(_columns(names)) == sum(map(bool, names))
+
+
 def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     """The number of lines up to the headings, the separator, and the headings."""
     for number, line in enumerate(lines, 1):

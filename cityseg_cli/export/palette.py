@@ -20,6 +20,7 @@ _NATURAL_WORDS: dict[Colour, str] = {
     (96, 96, 104): "road, street, roadway, highway, carriageway",
     (176, 172, 168): "sidewalk, footpath, footway, walkway, path",
     (128, 132, 160): "parking, parking lot, parking area, car park",
+    (204, 176, 214): "paved yard, plaza, patio, driveway, forecourt",
     (96, 52, 72): "railway, railroad, rail, train track",
     (160, 208, 112): "grass, lawn, meadow, low vegetation",
     (84, 170, 72): "vegetation, medium vegetation, shrub, bush, hedge, plant",

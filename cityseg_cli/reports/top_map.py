@@ -39,16 +39,7 @@ class TopMap:
 
     @cached_property
     def hillshade(self) -> NDArray[np.float32]:
-        """1 on level ground, lit from the north-west, and darker at the foot of things."""
-        heights = self.image(self.records["xyz"][:, 2].astype(np.float32))
-        slopes = (ndimage.correlate1d(heights, [-0.5, 0, 0.5], axis) / self.pixel for axis in (0, 1))
-        south, east = (ndimage.uniform_filter(np.clip(slope, -2, 2), 2) for slope in slopes)
-        light = (1 + 0.6 * (south + east)) / np.sqrt(1 + 0.3 * (south**2 + east**2))
-        weight = self.covered.astype(np.float32)
-        around, share = (ndimage.uniform_filter(part, round(8 / self.pixel) | 3) for part in (heights * weight, weight))
-        sunk = np.clip((around / np.maximum(share, 1e-3) - heights) / 5, 0, 1)
-        shade = np.clip(0.6 + 0.4 * light, 0.45, 1.25) * (1 - 0.3 * sunk)
-        return np.where(ndimage.minimum_filter(self.covered, 4), shade, np.float32(1))
+        return hillshade(self.image(self.records["xyz"][:, 2].astype(np.float32)), self.covered, self.pixel)
 
     def relief(self) -> NDArray[np.uint8]:
         return np.clip(self.image(brightness(self.records)) * self.hillshade, 0, 255).astype(np.uint8)
@@ -61,6 +52,18 @@ class TopMap:
         if (missing := ndimage.grey_opening(self.covered & ~colours.any(axis=2), 5)).any():
             colours[missing] = self.relief()[missing][:, None]
         return colours
+
+
+def hillshade(heights: NDArray[np.float32], covered: NDArray[np.bool_], pixel: float) -> NDArray[np.float32]:
+    """1 on level ground, lit from the north-west, and darker at the foot of things."""
+    slopes = (ndimage.correlate1d(heights, [-0.5, 0, 0.5], axis) / pixel for axis in (0, 1))
+    south, east = (ndimage.uniform_filter(np.clip(slope, -2, 2), 2) for slope in slopes)
+    light = (1 + 0.6 * (south + east)) / np.sqrt(1 + 0.3 * (south**2 + east**2))
+    weight = covered.astype(np.float32)
+    around, share = (ndimage.uniform_filter(part, round(8 / pixel) | 3) for part in (heights * weight, weight))
+    sunk = np.clip((around / np.maximum(share, 1e-3) - heights) / 5, 0, 1)
+    shade = np.clip(0.6 + 0.4 * light, 0.45, 1.25) * (1 - 0.3 * sunk)
+    return np.where(ndimage.minimum_filter(covered, 4), shade, np.float32(1))
 
 
 def brightness(records: Records) -> NDArray[np.float32]:

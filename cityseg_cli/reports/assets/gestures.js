@@ -28,8 +28,9 @@ function listen(canvas, view, pageScrolls = true) {
     event.preventDefault();
     view.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event.offsetX, event.offsetY);
   };
-  canvas.onclick = ({ offsetX: x, offsetY: y }) => {
-    if (pressed && Math.hypot(x - pressed[0], y - pressed[1]) < 5) view.click?.(x, y); // and not a drag
+  canvas.onclick = canvas.onauxclick = (event) => {
+    const { offsetX: x, offsetY: y } = event;
+    if (pressed && Math.hypot(x - pressed[0], y - pressed[1]) < 5) view.click?.(x, y, event); // and not a drag
   };
   canvas.ondblclick = (event) => view.zoom(2, event.offsetX, event.offsetY);
   canvas.oncontextmenu = (event) => event.preventDefault();

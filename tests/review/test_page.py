@@ -1,0 +1,119 @@
+"""The page in a real browser, on the yard of the tests of teaching."""
+
+import shlex
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pytest
+
+from cityseg_cli import open_review
+from cityseg_cli.clouds.opening import open_cloud
+from cityseg_cli.datasets.examples import read_examples
+from cityseg_cli.export.palette import label_colours
+from cityseg_cli.review.server import ReviewServer
+from tests.review.test_server import fetch
+from tests.training.test_teaching import OPTIONS, POINTS, SOUTH, WEST, box, shed, within
+
+MARKUP = "<img src:x>{{7*7}}&amp"
+ENTER = "\ue007"
+
+
+class User:
+    def __init__(self, browser, server):
+        self.browser = browser
+        browser.open(server.url)
+
+    def settle(self):
+        self.browser.until(lambda _: "busy" not in self.browser.find("body").get_attribute("class"))
+
+    def press(self, keys):
+        self.browser.driver.switch_to.active_element.send_keys(keys)
+        self.settle()
+
+    def click(self, x, y, button="click"):
+        """At metres from the yard's corner. The whole of it fits the map's width."""
+        scale = (self.browser.find("#map").size["width"] - 24) / 44
+        getattr(self.browser.mouse("#map", round((x - 22) * scale), round((17 - y) * scale)), button)().perform()
+        self.settle()
+
+    def texts(self, selector):
+        return [each.text for each in self.browser.driver.find_elements("css selector", selector)]
+
+
+@pytest.fixture
+def tile(write_las, tmp_path):
+    (tmp_path / "tiles").mkdir()
+    colours = dict(zip(("red", "green", "blue"), POINTS.colour.T, strict=True))
+    return write_las(tmp_path / "tiles" / "my yard.las", POINTS.xyz, **colours)
+
+
+def test_a_survey_is_corrected_and_the_result_written(browser, cityseg, tile):
+    clicks, labelled = tile.with_name("my yard.cityseg.examples.csv"), tile.with_name("my yard.cityseg.las")
+    water = label_colours(["water"])[1]
+    with open_review(tile, options=OPTIONS.with_labels("roof=6,water=9,ground")) as server:
+        user = User(browser, server)
+        browser.driver.execute_script("document.querySelector('[name=opacity]').value = 1")
+        user.press("3o")
+        dry = len(browser.where("#map", water)[0])
+        for corner in ((14, 2), (26, 2), (26, 12), (14, 12)):
+            user.click(*corner)
+        user.press(ENTER)
+        [pond] = read_examples(clicks)
+        assert pond.label == "water"
+        assert (pond.shape ^ box(14, 2, 26, 12)).area < 10
+        wet = len(browser.where("#map", water)[0])
+        assert wet - dry > 100 * 15**2
+        assert "→ water" in browser.find("#message").text
+        for keys, pixels in (("b", dry), ("b", wet), ("c", 0), ("c", wet), ("z", dry), ("Z", wet)):
+            user.press(keys)
+            assert len(browser.where("#map", water)[0]) == pytest.approx(pixels, abs=2000), keys
+
+        user.press(f"olroof/{MARKUP}{ENTER}")
+        user.click(34, 8)
+        user.click(2, 17)
+        user.click(2, 17, "context_click")
+        assert user.texts("#examples bdi") == [f"roof/{MARKUP}", "water"]
+        assert not user.texts("img")
+        example = read_examples(clicks)[1]
+        assert (example.x - WEST, example.y - SOUTH) == pytest.approx((34, 8), abs=0.4)
+
+        user.press("n")
+        assert browser.find("#asked").text.startswith("Is this ")
+        user.press("y")
+        assert len(read_examples(clicks)) == 3
+        user.press("z")
+        user.press(f"lraod,tree{ENTER}")
+        assert "Give one class" in browser.find("#message.error").text
+
+    cityseg("segment", tile)
+    with open_review(tile, options=OPTIONS.with_labels("roof=6,water=9,ground")) as server:
+        user = User(browser, server)
+        assert user.texts("#examples bdi") == [f"roof/{MARKUP}", "water"]
+        user.press("s")
+        browser.until(lambda _: str(labelled) in browser.find("#replacing pre").text)
+        assert MARKUP not in open_cloud(labelled).legend()
+        browser.click("#replacing .main")
+        command = browser.until(lambda _: browser.find("#command").text)
+
+    las = laspy.read(labelled)
+    assert open_cloud(labelled).legend() == ("roof", "water", "ground", MARKUP)
+    assert (np.asarray(las.classification)[within(box(15, 3, 25, 11))] == 9).all()
+    assert (las.cityseg_label[within(shed("blue"))] == 4).mean() > 0.8
+    cityseg(*shlex.split(command)[1:])
+    assert np.array_equal(laspy.read(tile.parent / "labelled" / tile.name).cityseg_label, las.cityseg_label)
+
+
+def test_the_command_serves_a_cloud_without_colour_until_it_is_stopped(cityseg, write_las, monkeypatch):
+    pages = []
+
+    def look_and_stop(server):
+        pages.append(fetch(server.url)[1])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(ReviewServer, "wait", look_and_stop)
+    write_las(Path("plain.las"), POINTS.xyz)
+    assert "Open http://127.0.0.1:" in cityseg("review", "plain.las", "--no-browser", "--no-picture").out
+    assert "<h1>plain.las</h1>" in pages[0]
+    Path("plain.taught.safetensors").write_text("mine")
+    assert "leaves it alone" in cityseg("review", "plain.las", "--overwrite", ok=False).err
