@@ -1,6 +1,6 @@
 """Fit the model that says whether two neighbouring parts of a canopy are one tree, on simulated towns alone.
 
-python benchmarks/fit_crowns.py cityseg_cli/export/objects/crowns.npz     # needs scikit-learn
+python benchmarks/fit_crowns.py cityseg_cli/geometry/crowns.npz     # needs scikit-learn
 """
 
 import sys
@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn.neural_network import MLPClassifier
 
-from cityseg_cli.export.objects.crowns import PIXEL, Crowns, canopy, same_tree
+from cityseg_cli.geometry.crowns import PIXEL, Crowns, canopy, same_tree
 from cityseg_cli.geometry.masks import closed
 from cityseg_cli.geometry.overhead import shown_cells
 from cityseg_cli.simulator.appearance.material import codes

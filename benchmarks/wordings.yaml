@@ -1,8 +1,8 @@
-# Model-written wordings that are in neither the taxonomy nor the lexicon. See wordings.py.
+# Model-written wordings that are in neither the taxonomy nor the lexicon, and have no conditions. See wordings.py.
 same:
   roof: [rooftops of houses, building roofs and tops, the top of buildings, roofing surface, house tops, roof cover,
     roofed area, upper surface of a building, roof of a house, building covering, roofing material]
-  solar panel: [PV arrays on buildings, photovoltaic installation, solar power array, solar energy system, photovoltaic
+  solar panel: [photovoltaic installation, solar power array, solar energy system, photovoltaic
       solar modules, sun-powered panels, PV cells, solar plates, solar photovoltaics, panels that make electricity from
       sunlight, solar tiles, PV plant, solar PV installation]
   road: [paved roadway, asphalt street, driving lanes, traffic routes, tarmac road, vehicle roadway, highways and streets,
@@ -10,12 +10,12 @@ same:
   parking lot: [car parking area, vehicle parking lot, parking lots for cars, parking spaces for cars, area for parked
       cars, car-parking zone, parking court, open-air car park, auto park, parking pad, vehicle parking area, car parking
       bays]
-  car: [automobiles parked, passenger automobile, small cars, motorcars on the street, private vehicle, passenger motor
+  car: [automobiles parked, passenger automobile, private vehicle, passenger motor
       vehicle, saloon, commuter car, compact car, light-duty vehicle, parked automobile]
-  tree: [tree tops, large trees, leafy canopy, tall woody vegetation, crowns of trees, trees and woods, canopy cover,
-    forested area, big plants with trunks, arboreal vegetation, standing timber, tree foliage, individual trees]
-  grass: [grassy lawn, green turf, lawn area, grass-covered ground, mowed lawn, grassy field, grass surface, turfgrass,
-    grassy patch, short grass, green grass, lawns and meadows, amenity grass, green lawn areas]
+  tree: [tree tops, leafy canopy, crowns of trees, trees and woods, canopy cover,
+    forested area, arboreal vegetation, standing timber, tree foliage, individual trees]
+  grass: [grassy lawn, lawn area, grass-covered ground, mowed lawn, grassy field, grass surface, turfgrass,
+    grassy patch, lawns and meadows, amenity grass, green lawn areas]
   bare soil: [exposed dirt, naked earth, bare earth patch, barren soil, open dirt, unvegetated soil, dirt surface, uncovered
       soil, dry soil, earthen ground, plain dirt, soil without plants]
   swimming pool: [outdoor swimming pool, backyard swimming pool, pools for swimming, private swimming basin, bathing
@@ -25,22 +25,21 @@ same:
       field, sports turf field, sport ground, athletics ground, stadium turf, ball pitch, sport area, playing pitches]
   facade: [outside of buildings, exterior building wall, house facade, walls of houses, building frontage, vertical face
       of a building, side wall, outer building surface, front of a building, house exterior, external building face]
-  building: [houses and buildings, residential and commercial buildings, built structures with roofs, dwelling house]
+  building: [houses and buildings, dwelling house]
   water: [bodies of water, water features]
   truck: [heavy truck, cargo lorry, delivery lorry]
   wire: [electric cables, overhead power cable]
   street light: [road lamp, street lighting]
   fence: [boundary fence, fences and railings]
-  boat: [small boats, sailing vessel]
+  boat: [sailing vessel]
   sidewalk: [pedestrian footway, paved footpath]
-  vegetation: [green plants, all plants]
+  vegetation: [all plants]
   ground: [ground terrain, terrain level]
 kinds:
   sports field: [badminton court, softball field, netball court, pickleball court, handball court, racing lanes for athletes,
     cricket square, bowling green]
-  road marking: [pelican crossing, turn arrow, give way line, yellow box junction]
-  roof: [corrugated iron roof, sedum roof, blue tarp on roof, terracotta roof, gable roof, copper roof]
-  car: [yellow car, green car, silver car]
+  road marking: [pelican crossing, turn arrow, give way line]
+  roof: [corrugated iron roof, sedum roof, gable roof, copper roof]
   ground: [graveyard, sandpit, building site, helicopter pad, bunker, golf bunker, cemetery plot]
   road: [bike lane, traffic circle, crossroads]
   building: [cathedral, hangar, hospital, castle, aircraft hangar]

@@ -5,38 +5,36 @@ version: 1
 # Other ways to say a class.
 same:
   ground: [bare earth, ground level, ground points, earth surface, land surface, topography, the ground, floor,
-    natural terrain, terrain surface, ground plane, dtm, boden, suelo]
+    natural terrain, terrain surface, ground plane, dtm]
   road: [roads and streets, road surface, asphalt road, paved road, paved street, city street, tarmac, asphalt, blacktop,
     lane, traffic lane, avenue, boulevard, motorway, freeway, expressway, thoroughfare, drivable surface, road network,
-    vehicle lane, main road, public road, road pavement, route, street surface, motor road, where cars drive, sealed road, road corridor,
-    strasse, calle, carretera]
+    vehicle lane, main road, public road, road pavement, route, street surface, motor road, where cars drive, sealed road,
+    road corridor]
   road marking: [painted line, pavement marking, street marking, road stripe, lane stripe, traffic marking, white line,
     line marking, road line]
   dirt road: [dirt track, gravel track, unsealed road, unmade road, earth road, forest road, cart track, mud road]
   sidewalk: [pavement, pedestrian path, pedestrian walkway, foot path, side walk, walking path, pathway, trail, promenade]
   parking lot: [carpark, parking space, parking bay, parking spot, parking place, parking zone, parking ground, car lot,
     car parking, vehicle parking, surface parking, off-street parking, parking stall, parking facility, parking field,
-    place to park cars, parking surface, motor pool, parkplatz, estacionamiento]
-  paved yard: [courtyard, town square, paved area, hardstanding, hardscape, paved surface, paving, concrete yard, apron]
+    place to park cars, parking surface, motor pool]
+  paved yard: [courtyard, town square, hardstanding, concrete yard, apron]
   stairs: [flight of steps, outdoor stairs, stair, step]
   railway: [railway track, railroad track, railway line, rail line, train line, tracks, rail track, permanent way]
   sports field: [athletic field, athletics field, sport field, sport pitch, pitch, playfield, ball field, ballpark,
     sports area, sports facility, sports venue, sports surface, sports turf, recreation ground, games field, sporting ground,
     stadium field, stadium pitch, stadium, playing surface, field of play, athletic ground, athletic facility, sports complex,
-    pitches and courts, ball court, game court, sports arena, sportplatz, cancha]
-  grass: [turf, grassy area, grassy ground, grass field, green lawn, mown grass, sod, greensward, grass cover, green space,
-    grassed area, herbaceous cover, ground cover, garden lawn, green field, paddock, grazing land, prairie, verge, low vegetation,
-    rasen, cesped]
+    pitches and courts, ball court, game court, sports arena]
+  grass: [turf, grassy area, grassy ground, grass field, green lawn, mown grass, sod, greensward, grass cover,
+    grassed area, herbaceous cover, ground cover, garden lawn, green field, paddock, grazing land, prairie, verge, low vegetation]
   bare soil: [earth, exposed soil, exposed earth, exposed ground, barren land, barren ground, bare land, bare dirt, dirt patch,
     open soil, naked soil, unvegetated ground, unpaved ground, dry earth, mud, topsoil, bare field, dirt ground, dirt lot,
-    soil and sand, raw earth, uncovered ground, bare terrain, brown earth,
-    patch of bare earth]
+    raw earth, uncovered ground, bare terrain, brown earth, patch of bare earth]
   sand: [sandy beach, sandy ground, sand dune, seashore, sandbank]
   gravel: [pebbles, gravel surface, loose stones, aggregate, chippings]
   rock: [bedrock, rock face, rocky ground, stone, crag]
-  vegetation: [flora, plant life, plant cover, vegetation cover, trees and shrubs, trees and bushes, green cover, veg, leaves]
-  tree: [tree crown, treetop, canopy, tree cover, woods, tall vegetation, high vegetation, street tree, urban tree, tall tree,
-    mature tree, grove, forest canopy, timber, woody plant, tree leaves, tall plant, shade tree, wooded area, arbor, leafy crown, baum, arbol]
+  vegetation: [flora, plant life, plant cover, vegetation cover, veg, leaves]
+  tree: [tree crown, treetop, canopy, tree cover, woods, high vegetation, urban tree,
+    mature tree, grove, forest canopy, timber, tree leaves, tall plant, shade tree, wooded area, arbor, leafy crown]
   broadleaf tree: [leafy tree, broad-leaved tree, deciduous forest, deciduous]
   conifer: [evergreen, evergreen tree, spruce, pine, fir, needleleaf tree, softwood tree, coniferous forest]
   palm tree: [date palm, coconut tree, oil palm]
@@ -44,14 +42,13 @@ same:
   hedge: [hedging, garden hedge, hedge line]
   crop: [farmland, arable land, agricultural field, cultivated field, farm field, agriculture]
   structure: [man-made structure, built environment, infrastructure]
-  building: [home, edifice, building footprint, built-up area, premises, residence, housing, block of buildings, gebaude,
-    batiment, edificio]
+  building: [home, edifice, building footprint, built-up area, premises, residence, housing, block of buildings]
   roof: [roof top, housetop, building roof, house roof, roof surface, roof area, roof plane, roof covering, top of building,
-    building top, top of a house, roofline, roofscape, roof structure, roof face, roof deck, rooves, dach, toit, techo, tejado]
+    building top, top of a house, roofline, roofscape, roof structure, roof face, roof deck, rooves]
   solar panel: [pv, pv array, pv module, pv system, pv installation, photovoltaics, photovoltaic, photovoltaic array,
     photovoltaic module, photovoltaic system, photovoltaic cell, solar, solar cell, solar module, solar pv, solar installation,
     solar power system, solar energy panel, solar power panel, sun panel, solar collector, solar electric panel, solar system,
-    solar generator, solar equipment, solarmodul, panel solar, panneau solaire]
+    solar generator, solar equipment]
   rooftop solar panel: [rooftop solar, rooftop pv, roof-mounted solar panel, solar roof, solar panels on roofs]
   ground solar panel: [solar park, solar field, ground-mounted solar panel, solar power plant, pv farm]
   carport solar panel: [solar carport, solar canopy]
@@ -64,7 +61,7 @@ same:
   carport: [car shelter, car port, lean-to, porch roof]
   facade: [façade, building facade, building side, side of a building, house wall, outer wall, outside wall, external wall,
     building front, building face, frontage, building exterior, elevation, building elevation, vertical wall, wall of a building,
-    house front, siding, cladding, vertical building surface, fassade, fachada]
+    house front, siding, cladding, vertical building surface]
   window: [window pane, glass window]
   door: [entrance, front door, entry door]
   balcony: [veranda, juliet balcony]
@@ -77,16 +74,16 @@ same:
   tank: [oil tank, fuel tank, gas holder, grain silo]
   pylon: [power tower, electricity tower, power pylon, high-voltage tower, lattice tower]
   bus shelter: [transit shelter, tram stop]
-  water: [open water, waterbody, water body, surface water, water area, hydrography, wasser, agua]
+  water: [open water, waterbody, water body, surface water, water area, hydrography]
   river: [creek, brook, watercourse, channel]
   lake: [lagoon, basin, loch]
   sea: [seawater, bay, coastal water]
   swimming pool: [swim pool, swimmingpool, backyard pool, garden pool, private pool, home pool, residential pool, pool water, blue pool,
     bathing pool, swimming bath, swimming basin, lido, plunge pool, lap pool, in-ground pool, open-air pool, hotel pool,
-    natatorium, swimming area, place to swim, piscina, piscine]
-  vehicle: [motor vehicle, road vehicle, traffic, cars and trucks, transport]
+    natatorium, swimming area, place to swim]
+  vehicle: [traffic, transport]
   car: [auto, motor car, motorcar, parked car, passenger vehicle, private car, family car, light vehicle, small vehicle,
-    personal vehicle, sedan, saloon car, hatchback, suv, minivan, four-wheeler, parked vehicle, voiture, coche]
+    personal vehicle, sedan, saloon car, hatchback, suv, minivan, four-wheeler, parked vehicle]
   truck: [heavy goods vehicle, hgv, semi-trailer, articulated lorry, goods vehicle, heavy vehicle, freight truck, semi]
   bus: [omnibus, city bus, autobus, motor coach]
   train: [locomotive, railcar, rolling stock, rail vehicle, freight wagon, streetcar]

@@ -65,6 +65,8 @@ def segment(
 
     Example: cityseg segment tile.las --labels "roof,solar panel"
 
+    Example: cityseg segment tile.las --labels "red roofs,trees taller than 10 m,cars on the road"
+
     Example: cityseg segment tile.las --labels "tennis court" --crop 100 --preview
 
     Example: cityseg segment tiles/ -o classified/ --resume

@@ -86,6 +86,7 @@ def show(file: File = None, option: FileOption = None, datasets: Datasets = None
     Example: cityseg taxonomy show
     """
     from cityseg_cli.vocabulary.editing.references import read_schemes, schemes_by_class
+    from cityseg_cli.vocabulary.groups import groups
     from cityseg_cli.vocabulary.taxonomy_file import read_taxonomy
 
     path = _to_read(file, option)
@@ -101,6 +102,7 @@ def show(file: File = None, option: FileOption = None, datasets: Datasets = None
     # In a pipe each class keeps to one line, for grep.
     options = out.options if out.is_terminal else out.options.update_width(10_000)
     out.print(Segments(out.render(root, options)), crop=False)
+    say(f"Groups of classes: {', '.join(name for name, group in groups().items() if group.leaves(tree).any())}.")
     say(f"{path}: {len(tree.nodes)} classes. In brackets: the datasets that have a code for just that class.")
 
 

@@ -31,8 +31,8 @@ class Legend:
         self._asprs = {label.words: label.leaves for label in asprs_labels(self._taxonomy)}
         self._leaves = np.array([self._covered(name) for name in self.names])
 
-    def _covered(self, *phrases: str) -> Leaves:
-        recorded = (recorded_leaves(words, self._classes, self._taxonomy) for words in phrases)
+    def _covered(self, *phrases: str, parts: bool = True) -> Leaves:
+        recorded = (recorded_leaves(words, self._classes, self._taxonomy, parts) for words in phrases)
         return np.any([*recorded, *(self._asprs[words] for words in map(plain, phrases) if words in self._asprs)], 0)
 
     def within(self, *phrases: str) -> set[int]:
@@ -44,15 +44,20 @@ class Legend:
         """The labels that cover some of these classes."""
         return set(np.flatnonzero((self._leaves & self._covered(*phrases)).any(1)).tolist())
 
+    def covering(self, phrase: str) -> set[int]:
+        """The labels that cover the whole of this class, with no conditions."""
+        wanted = self._covered(phrase)
+        return {label for label in self.meeting(phrase) if self._covered(self.names[label], parts=False)[wanted].all()}
+
     def taken_from(self, label: int) -> set[int]:
         """The more specific labels that took points from this one, as "solar panel" does from "roof"."""
         sizes, sharing = self._leaves.sum(1), self.meeting(self.names[label])
         return {other for other in sharing if sizes[other] < sizes[label]}
 
     def ground(self) -> set[int]:
-        """The labels of the ground, or none unless they make up the whole of it."""
-        whole = any(self._leaves[label][self._covered("ground")].all() for label in self.meeting("ground"))
-        return self.meeting("ground") if whole else set()
+        """The labels of the ground, or none unless they make up the whole of it, and have no roofs or trees too."""
+        labels = self.meeting("ground")
+        return labels if self.covering("ground") and labels.isdisjoint(self.meeting("roof", "tree")) else set()
 
     def noise(self, kinds: Noise = Noise.LOW | Noise.HIGH) -> set[int]:
         """The labels that cover nothing but these kinds of noise."""

@@ -46,7 +46,7 @@ class Decider:
     """`closed` rules out "none of them"."""
 
     def __init__(self, labels: Sequence[Label], closed: bool) -> None:
-        self.closed, self.count = closed, len(labels) + 1
+        self.closed = closed
         # A label that starts at a height takes over from the first one that has its leaves.
         tiers = [
             (label.above, 1 + [np.array_equal(other.leaves, label.leaves) for other in labels].index(True), number)
@@ -83,7 +83,7 @@ class Decider:
             odds, metres = np.ones(len(voxels), np.float32), z[voxels] - z.min()
         is_ground = np.isin(np.arange(len(scores.groups.labels)), scores.ground)
         table = scores.probabilities.numpy(), scores.groups.labels, is_ground
-        labels, confidence = _likeliest(voxels, odds, *table, int(self.closed), self.count)
+        labels, confidence = _likeliest(voxels, odds, *table, int(self.closed), int(table[1].max()) + 1)
         status = np.full(len(voxels), Status.LABELLED, np.uint8)
         for above, lowest, number in self.tiers:
             labels[(labels == lowest) & (metres >= above)] = number

@@ -11,6 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.inference.conditions.candidates import Candidates
+from cityseg_cli.inference.conditions.selection import Selection
 from cityseg_cli.inference.encode import EncodedTiles, TileEncoder
 from cityseg_cli.inference.options import Route, SegmentOptions
 from cityseg_cli.inference.points import Answers, Decider, Status
@@ -20,12 +22,11 @@ from cityseg_cli.inference.refiners.surfaces import Surfaces, tells_surfaces_apa
 from cityseg_cli.inference.refiners.taught import Taught
 from cityseg_cli.inference.refiners.terrain_fit import TerrainFit
 from cityseg_cli.inference.refiners.wide_roofs import WideRoofs
-from cityseg_cli.inference.regions import Region, over_regions, region_at, region_corners
+from cityseg_cli.inference.regions import Region, over_regions, region_at
 from cityseg_cli.inference.scores import Groups, Refiner, Scores, group_probabilities, merge
 from cityseg_cli.inference.things import describe_things, graph_vectors
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device, gpu_work
-from cityseg_cli.store.areas import LabelAreas
 from cityseg_cli.store.prepared import Box, PreparedCloud
 from cityseg_cli.store.raw import raw_points
 from cityseg_cli.vocabulary.labels import Label, noise_labels, resolve_labels, share_leaves
@@ -62,6 +63,10 @@ class Segmenter:
         Without the `picture`, surfaces are told apart by the model alone.
         """
         mapping = mapping or TaxonomyMapping(model.taxonomy, model.taxonomy)
+        self.labels, self.taxonomy, self.closed = labels, mapping.edited, closed
+        self.meanings = tuple(label.meaning(mapping.edited) for label in labels)
+        self.decider, self.candidates = Decider(labels, closed), Candidates(labels, mapping)
+        labels = self.candidates.labels
         for label in labels:
             leaves = mapping.trained_leaves(label.leaves)
             if model.stage == 1 and (label.new or not np.array_equal(model.taxonomy.to_base(leaves), leaves)):
@@ -69,8 +74,6 @@ class Segmenter:
                     f"After stage 1 a model knows only the base classes ({', '.join(model.taxonomy.bases)}), "
                     f"not '{label.words}'. Train stage 2, or choose among those."
                 )
-        self.labels, self.taxonomy, self.closed = labels, mapping.edited, closed
-        self.meanings = tuple(label.meaning(mapping.edited) for label in labels)
         self.encoder = TileEncoder(model.network, device, votes)
         owners = mapping.trained_leaves(share_leaves(labels, mapping.edited))
         things = describe_things(model, mapping, labels)
@@ -85,9 +88,8 @@ class Segmenter:
         elif fuse:
             self.region_refiners.insert(0, Surfaces(owners, model.taxonomy, device))
         self.region_refiners.append(TerrainFit(model.taxonomy, things))
-        self.decider = Decider(labels, closed)
         leaf_sets = [leaves for refiner in self.tile_refiners + self.region_refiners for leaves in refiner.leaf_sets]
-        self.groups = Groups.of(owners, len(labels), leaf_sets)
+        self.groups = Groups.of(owners, len(labels), leaf_sets + self.candidates.leaf_sets)
 
         classes, group_of = model.classes, self.groups.of_leaf.tolist()[: len(model.classes)]
         if things and route is not Route.VIEW:
@@ -126,16 +128,17 @@ class Segmenter:
             for voxels, status in zip(region.noise, (Status.LOW_NOISE, Status.HIGH_NOISE), strict=True):
                 for points in raw_points(cloud, voxels, np.arange(len(voxels))):
                     self.decider.mark_noise(answers, points.numbers, status)
-            if len(region.own):
-                scores = self.score(region)
-                self._label_region(cloud, region, scores, answers, areas)
+            region = selection.widened(region)
+            if region.needed.any():
+                scores = selection.record(region, self.score(region))
+                self._label_region(cloud, region, scores, answers, selection)
                 sizes.append((len(region.own), scores.blind_to_panels))
             return len(region.own)
 
-        with gpu_work(cloud.facts.source), LabelAreas(len(self.labels)) as areas:
-            for done in over_regions(label, region_corners(cloud, window)):
+        with gpu_work(cloud.facts.source), Selection(self.candidates, self.groups, cloud, window) as selection:
+            for done in over_regions(label, selection.corners(neighbours)):
                 advance(done)
-            square_metres = areas.square_metres().tolist()
+            square_metres = selection.finish(answers.labels)
         self.decider.mark_rest(answers, cloud, cropped=window is not None)
         legend = tuple(label.words for label in self.labels)
         blind = sum(size for size, blind in sizes if blind) / max(1, sum(size for size, _ in sizes))
@@ -144,7 +147,7 @@ class Segmenter:
         )
 
     def _label_region(
-        self, cloud: PreparedCloud, region: Region, scores: Scores, answers: Answers, areas: LabelAreas
+        self, cloud: PreparedCloud, region: Region, scores: Scores, answers: Answers, selection: Selection
     ) -> None:
         scene = region.scene
         for points in raw_points(cloud, scene.local, region.own):
@@ -153,7 +156,8 @@ class Segmenter:
             for name, values in vars(part).items():
                 getattr(answers, name)[points.numbers] = values
             seen = np.flatnonzero(part.status == Status.LABELLED)
-            areas.add(xyz.take(seen, axis=0) + (np.array([*scene.origin, scene.floor]) - 0.5) / 1000, part.labels[seen])
+            xyz = xyz.take(seen, axis=0) + (np.array([*scene.origin, scene.floor]) - 0.5) / 1000
+            selection.add(points.numbers[seen], xyz, part.labels[seen])
 
     def score(self, region: Region) -> Scores:
         """The refined scores of all the scene's local voxels."""

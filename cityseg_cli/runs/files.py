@@ -25,7 +25,7 @@ from cityseg_cli.runs.adjacency import depths, footprint
 from cityseg_cli.runs.crops import crop_window
 from cityseg_cli.runs.prepared_files import PreparedFiles
 from cityseg_cli.runs.resuming import run_record, run_settings
-from cityseg_cli.store.prepared import Box, PreparedCloud, zeros_on_disk
+from cityseg_cli.store.prepared import Box, PreparedCloud, grown, zeros_on_disk
 from cityseg_cli.vocabulary.labels import Label
 
 
@@ -89,7 +89,7 @@ class FileSegmenter:
             for label in self.labels
             if options.labels
             and not (label.new or label.noise)
-            and (names := self.segmenter.taxonomy.describe(label.leaves)) != [label.words]
+            and (names := label.recorded(self.segmenter.taxonomy)) != [label.words]
         }
         self.settings = run_settings(options, self.segmenter)
         self.context_radius = self.segmenter.encoder.network.config.context_radius
@@ -123,7 +123,8 @@ class FileSegmenter:
         source.check_destination(job.destination)
         source.check_codes([code for code in self.codes if code is not None], self.options.las14)
         window = crop_window(source, self.options.crop_numbers) if self.options.crop else None
-        part = (regions_around(window), self.context_radius) if window else None
+        reach = round(self.segmenter.candidates.reach * 1000)
+        part = (regions_around(grown(window, reach)), self.context_radius) if window else None
         cloud, neighbours = self.files.get(source, part), {}
         for path in job.neighbours:
             try:

@@ -72,7 +72,7 @@ def plan_jobs(
     segmenter: FileSegmenter, sources: list[Path], destinations: Mapping[Path, Path], executor: Executor | None = None
 ) -> dict[Path, Job]:
     """One for each source that has a destination. All the sources may give context."""
-    reach = segmenter.context_radius
+    reach = max(segmenter.context_radius, segmenter.segmenter.candidates.reach)
     neighbours = _neighbours(sources, segmenter.options.reading, reach, executor) if len(sources) > 1 else {}
     needed = {other for path in destinations for other in (path, *neighbours.get(path, ()))}
     digests = defaultdict(str, _of_readable(executor, file_digest, needed))

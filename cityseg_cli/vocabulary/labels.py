@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 
 from cityseg_cli.clouds.labels import HIGH_NOISE, LOW_NOISE
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.vocabulary.lexicon import Lexicon
+from cityseg_cli.vocabulary.conditions import Term
+from cityseg_cli.vocabulary.nouns import ALSO, NewThing, Nouns
+from cityseg_cli.vocabulary.phrases import read_phrase
 from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy, plain, singulars
 
 _EXAMPLE = 'as in --labels "roof,solar panel"'
 MAX_LABELS, MAX_LENGTH = 65_535, 200
 MAX_UNKNOWN = 100  # labels that are not in the taxonomy
-# Words that also mean a second class, unless another label covers that one.
-_ALSO = {"wall": "facade", "pavement": "road"}
+PART = "part of "  # in a legend, before a class of which a label has only the points that meet its conditions
+# A comma between digits is part of a number, unless it ends a code.
+_ENTRY = re.compile(r"(?:[<>]=|=\s*\d*|\d+(?:,\d+)*|[^,;\n])+")
 
 
 class Noise(Flag):
@@ -50,14 +53,6 @@ _NOISE_WORDS = {
 
 
 @dataclass(frozen=True)
-class NewThing:
-    """Something that the model was not trained on."""
-
-    phrases: tuple[str, ...]
-    parents: tuple[int, ...]  # the nodes that it may be a part of; none for a new base class
-
-
-@dataclass(frozen=True)
 class Label:
     words: str
     leaves: Leaves
@@ -65,14 +60,20 @@ class Label:
     above: float | None = None  # metres over the ground from which it takes over from an earlier label of its leaves
     new: NewThing | None = None
     noise: Noise = Noise(0)  # noqa: RUF009 (immutable)
+    terms: tuple[
+        Term, ...
+    ] = ()  # of a phrase that is more than a set of leaves. `leaves` are then all that they cover.
 
     def meaning(self, taxonomy: Taxonomy) -> str:
         if self.noise:
             return self.noise.words
-        if self.new is None:
-            return ", ".join(taxonomy.describe(self.leaves))
-        parents = " or ".join(taxonomy.nodes[parent].name for parent in self.new.parents)
-        return f"new, under {parents}" if parents else "new"
+        if self.terms:
+            return "; ".join(term.meaning(taxonomy) for term in self.terms)
+        return self.new.meaning(taxonomy) if self.new else ", ".join(taxonomy.describe(self.leaves))
+
+    def recorded(self, taxonomy: Taxonomy) -> list[str]:
+        """Its classes, for a file's legend."""
+        return [PART + name if self.terms else name for name in taxonomy.describe(self.leaves)]
 
 
 def noise_labels(taxonomy: Taxonomy) -> list[Label]:
@@ -83,15 +84,15 @@ def noise_labels(taxonomy: Taxonomy) -> list[Label]:
 
 def split_labels(text: str | Sequence[str]) -> list[tuple[str, int | None]]:
     """ "roof=6, solar panel" as words and codes."""
-    entries = [entry.strip() for entry in (re.split(r"[,;\n]", text) if isinstance(text, str) else text)]
+    entries = [entry.strip() for entry in (_ENTRY.findall(text) if isinstance(text, str) else text)]
     asked: list[tuple[str, int | None]] = []
     for entry in filter(None, entries):
-        words, equals, code = (part.strip().strip("\"'“”‘’") for part in entry.partition("="))  # noqa: RUF001
-        if not words or (equals and not (code.isdecimal() and int(code) <= 255)):
+        words, *code = (part.strip().strip("\"'“”‘’") for part in re.split("(?<![<>])=", entry, maxsplit=1))  # noqa: RUF001
+        if not words or (code and not (code[0].isdecimal() and int(code[0]) <= 255)):
             raise CitysegError(
                 f"Cannot read the label '{entry}'. Give words, and after = a code from 0 to 255: roof=6."
             )
-        asked.append((words, int(code) if equals else None))
+        asked.append((words, int(code[0]) if code else None))
     if not asked:
         raise CitysegError(
             f"The label list is empty. Name a class, {_EXAMPLE}, or leave --labels out for ASPRS classes."
@@ -103,83 +104,79 @@ def split_labels(text: str | Sequence[str]) -> list[tuple[str, int | None]]:
     return asked
 
 
-def _known(words: str, lexicon: Lexicon) -> list[int]:
-    meaning = lexicon.listed(words)
-    return list(meaning.nodes) if meaning and not meaning.part else []
+def _resolve_label(words: str, nouns: Nouns) -> Label:
+    taxonomy = nouns.taxonomy
+    if (noise := Noise.named(words)) and not taxonomy.knows(words):
+        return Label(words, np.zeros(len(taxonomy.nodes), bool), noise=noise)
+    terms = list(dict.fromkeys(read_phrase(words, nouns)))
+    leaves = np.any([term.noun.mask(taxonomy) for term in terms], axis=0)
+    if len(terms) == 1 and not terms[0].clauses:
+        return Label(words, leaves, new=terms[0].noun.new)
+    return Label(words, leaves, terms=tuple(terms) if any(term.clauses or term.noun.new for term in terms) else ())
 
 
-def _resolve_label(words: str, taxonomy: Taxonomy) -> Label:
-    if plain(words).startswith(REST) or taxonomy.knows(words):
-        return Label(words, taxonomy.leaves(words))
-
-    lexicon = Lexicon(taxonomy)
-    above, slash, own = (part.strip() for part in words.rpartition("/"))
-    nothing = np.zeros(len(taxonomy.nodes), bool)
-    if noise := Noise.named(words):
-        return Label(words, nothing, noise=noise)
-    if slash:
-        if not (above and own):
-            raise CitysegError(f"Cannot read the label '{words}'. Give a class, then a thing in it: roof/green roof.")
-        parents = _known(above.rpartition("/")[2], lexicon) or taxonomy.named(above.rpartition("/")[2])
-        if not (named := _known(own, lexicon)):
-            return Label(words, nothing, new=NewThing((plain(own),), tuple(parents)))
-        if (leaves := taxonomy.covers[named].any(0) & taxonomy.covers[parents].any(0)).any():
-            return Label(words, np.asarray(leaves))
-        raise CitysegError(f"In '{words}', the class '{own}' is not under '{above}'. Put a comma between two labels.")
-    meaning = lexicon.read(words)
-    if not meaning.nodes:
-        raise CitysegError(
-            f"'{words}' is not a known class, nor like anything that a survey shows. If it is such a thing, say what "
-            f'it is a part of, as in "roof/{words}". {taxonomy.hint(plain(words))}'
-        )
-    if meaning.part:
-        return Label(words, nothing, new=NewThing((plain(words),), meaning.nodes))
-    return Label(words, np.asarray(taxonomy.covers[list(meaning.nodes)].any(0)))
+def _without_second_class(label: Label, labels: Sequence[Label], nouns: Nouns) -> Label:
+    """A bare "wall" leaves the facades to another label that covers them."""
+    noun = nouns.known(label.words)
+    for name in filter(None, map(ALSO.get, singulars(plain(noun.words if noun else "")))):
+        second = nouns.taxonomy.known_leaves(name)
+        if (label.leaves & ~second).any() and any(
+            (other.leaves & second).any() for other in labels if other is not label
+        ):
+            return replace(label, leaves=label.leaves & ~second)
+    return label
 
 
 def resolve_labels(text: str | Sequence[str], taxonomy: Taxonomy, new_things: bool = False) -> list[Label]:
-    """A label for a new thing has no leaves. It is refused unless `new_things` allows it."""
-    labels: list[Label] = []
-    entries = split_labels(text)
+    """A label for a new thing has no leaves. It is refused unless `new_things` allows it, and so are conditions."""
+    entries, nouns = split_labels(text), Nouns(taxonomy)
     if sum(not taxonomy.knows(plain(words).removeprefix(REST)) for words, _ in entries) > MAX_UNKNOWN:
         raise CitysegError(f"Too many labels are not in the taxonomy. Give up to {MAX_UNKNOWN} such in one run.")
-    for words, code in entries:
-        label = replace(_resolve_label(words, taxonomy), code=code)
+    labels = [replace(_resolve_label(words, nouns), code=code) for words, code in entries]
+    labels = [_without_second_class(label, labels, nouns) for label in labels]
+    seen: dict[object, Label] = {}
+    for label in labels:
+        if label.terms and not new_things:
+            raise CitysegError(f"Only `segment` takes a phrase such as '{label.words}'. Here, name a class or a group.")
         if (label.new or label.noise) and not new_things:
-            raise CitysegError(f"'{words}' is not a known class. {taxonomy.hint(plain(words))}")
-        for earlier in labels:
-            if earlier.new == label.new and earlier.noise == label.noise and (earlier.leaves == label.leaves).all():
-                raise CitysegError(
-                    f"The labels '{earlier.words}' and '{words}' mean the same class ({label.meaning(taxonomy)}). "
-                    "Keep one, or write CLASS/WORDS for a part of a class."
-                )
-        labels.append(label)
-    asked = np.any([label.leaves for label in labels], axis=0)
-    for index, label in enumerate(labels):
-        for other in filter(None, map(_ALSO.get, singulars(plain(label.words)))):
-            if taxonomy.knows(other) and not (taxonomy.leaves(other) & asked).any():
-                labels[index] = replace(label, leaves=label.leaves | taxonomy.leaves(other))
+            raise CitysegError(f"'{label.words}' is not a known class. {taxonomy.hint(plain(label.words))}")
+        earlier = seen.setdefault((label.new, label.noise, frozenset(label.terms), label.leaves.tobytes()), label)
+        if earlier is not label:
+            raise CitysegError(
+                f"The labels '{earlier.words}' and '{label.words}' mean the same class ({label.meaning(taxonomy)}). "
+                "Keep one, or write CLASS/WORDS for a part of a class."
+            )
     return labels
 
 
-def recorded_leaves(words: str, classes: Mapping[str, Sequence[str]], taxonomy: Taxonomy) -> Leaves:
-    """What a label in a file's legend covers: the classes recorded for it, or else what its words name, if anything."""
+def recorded_leaves(
+    words: str, classes: Mapping[str, Sequence[str]], taxonomy: Taxonomy, parts: bool = False
+) -> Leaves:
+    """What a label in a file's legend covers: the classes recorded for it, or else what its words name, if anything.
+
+    Classes of which it has only a part count with `parts`.
+    """
     leaves = np.zeros(len(taxonomy.nodes), bool)
     for name in classes.get(words, [words]):
+        name = name.removeprefix(PART) if parts else name
         if taxonomy.knows(plain(name).removeprefix(REST)):
             leaves |= taxonomy.leaves(name, exact=words in classes)
     return leaves
 
 
+def breadth(leaves: Leaves, leaf: int, taxonomy: Taxonomy) -> tuple[int, int]:
+    """Of the labels that cover a leaf, the least broad gets it: the one that starts lowest, then the smallest."""
+    return int(leaves[list(taxonomy.lineage(leaf))].sum()), int(leaves.sum())
+
+
 def share_leaves(labels: Sequence[Label], taxonomy: Taxonomy) -> NDArray[np.intp]:
-    """Each leaf's label, counted from 1, or 0: the one that starts lowest in the tree, then the smallest."""
+    """Each leaf's label, counted from 1, or 0."""
     owners = np.zeros(len(taxonomy.nodes), np.intp)
     for leaf in range(len(owners)):
-        lineage = list(taxonomy.lineage(leaf))
         candidates = [
-            (label.leaves[lineage].sum(), label.leaves.sum(), number)
+            (breadth(label.leaves, leaf, taxonomy), number)
             for number, label in enumerate(labels, start=1)
             if label.leaves[leaf]
         ]
-        owners[leaf] = min(candidates)[2] if candidates else 0
+        owners[leaf] = min(candidates)[1] if candidates else 0
     return owners

@@ -4,7 +4,7 @@ Similarity alone cannot tell a synonym from a new thing: "skylight" is as near t
 has examples of both, and of words that mean nothing here, and a kernel regression over them decides.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache, cached_property
 from typing import Literal
@@ -36,6 +36,7 @@ class _LexiconFile(Settings):
 class Meaning:
     nodes: tuple[int, ...]  # none for words that mean nothing here
     part: bool = False  # a new thing under those nodes, not the whole of them
+    score: float = field(default=0, compare=False)  # of a guess
 
 
 @cache
@@ -98,7 +99,7 @@ class Lexicon:
             return Meaning(())
         usual = {word for phrase, meaning in self.meanings.items() if meaning == best for word in phrase.split()}
         narrowed = set(words.split()) & set(_file().qualifiers) - usual
-        return Meaning(best.nodes, best.part or score < SYNONYM or bool(narrowed))
+        return Meaning(best.nodes, best.part or score < SYNONYM or bool(narrowed), score)
 
 
 def bundled_phrases() -> list[str]:

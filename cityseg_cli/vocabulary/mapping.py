@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cityseg_cli.vocabulary.labels import Label, NewThing
+from cityseg_cli.vocabulary.labels import Label
+from cityseg_cli.vocabulary.nouns import NewThing
 from cityseg_cli.vocabulary.taxonomy import Taxonomy, plain
 
 
@@ -29,7 +30,7 @@ class TaxonomyMapping:
 
     def mark_new(self, label: Label) -> Label:
         """A class that was added, with no trained class under it, is a new thing. So its parent must have one."""
-        if label.noise or (label.new is None and self.trained_leaves(label.leaves).any()):
+        if label.noise or label.terms or (label.new is None and self.trained_leaves(label.leaves).any()):
             return label
         top = int(label.leaves.argmax())
         new = label.new or NewThing(self.edited.nodes[top].phrases, (top,))

@@ -76,7 +76,7 @@ def test_listed_words_need_no_clip(words, expected, taxonomy, cityseg):
         ("exposed dirt", "bare soil"),
         ("badminton court", "new, under sports field"),
         ("damaged road", "new, under road"),
-        ("yellow car", "new, under car"),
+        ("school bus", "new, under bus"),
     ],
 )
 def test_unlisted_words(words, expected, taxonomy, clip):
@@ -154,7 +154,9 @@ def test_the_view_finds_one_kind_among_its_siblings_and_not_an_absent_one(route,
     roofs = is_any(town.codes, ["roof"])
     red = roofs & (town.xyz[:, 0] < np.median(town.xyz[roofs, 0]))
     colour = np.where(roofs[:, None], np.where(red[:, None], [190, 45, 35], [225, 225, 222]), town.colour >> 8)
-    answer = cityseg_cli.label_points(Points(town.xyz, colour), "red roof,helipad,roof", SegmentOptions(route=route))
+    answer = cityseg_cli.label_points(
+        Points(town.xyz, colour), "roof/red roof,helipad,roof", SegmentOptions(route=route)
+    )
     found = answer.labels == 1
     assert (found & red).sum() / (found & roofs | red).sum() > 0.7
     assert (answer.labels == 2).mean() < 0.01

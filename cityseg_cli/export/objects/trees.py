@@ -12,10 +12,10 @@ from scipy import ndimage
 from cityseg_cli.export.features import Fields
 from cityseg_cli.export.label_tops import elevations, places_and_confidences
 from cityseg_cli.export.objects.components import outlines
-from cityseg_cli.export.objects.crowns import PIXEL, Numbers, canopy, crown_numbers
 from cityseg_cli.export.objects.kinds import Kind, MapObject, Survey
 from cityseg_cli.export.request import Advance
 from cityseg_cli.export.squares import RasterWindow
+from cityseg_cli.geometry.crowns import PIXEL, Numbers, canopy, crown_numbers
 from cityseg_cli.geometry.ground import Levels
 
 BLOCK, _HALO = 512, 80  # cells

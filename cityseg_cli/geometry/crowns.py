@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from cityseg_cli.export.plane import Floats
 from cityseg_cli.geometry.ground import Levels, blurred
 from cityseg_cli.geometry.masks import closed, nearest, opened, smoothed
 
 PIXEL = 0.5  # metres
 WEIGHTS = Path(__file__).with_suffix(".npz")
 Numbers = NDArray[np.intp]
+Floats = NDArray[np.float64]
 _LOWEST = 1.5  # metres under which foliage is undergrowth
 _BLUR = 1.0  # cells
 _WIDEST = 1200 / PIXEL**2  # cells of a crown
