@@ -1,7 +1,6 @@
 """A surface as one small plane for each cell, through its lowest point. Unlike a raster, it keeps steps sharp."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,7 +49,6 @@ class Facets:
         fit = _fit(lowest := xyz.take(rows, axis=0), neighbours)
         return Facets(rows, lowest, at, neighbours, fit[:, :2], fit[:, 2], fit[:, 3])
 
-    @cached_property
     def _misfits(self) -> Floats:
         """(M, 8) how far two facets are from continuing each other, in tolerances. Walls continue nothing."""
         _fill_misfits(misfits := np.full(self.neighbours.shape, 5, np.float32), self.xyz, self.slopes, self.neighbours)
@@ -58,7 +56,7 @@ class Facets:
 
     def surfaces(self) -> NDArray[np.intp]:
         """Each facet's smooth surface, numbered from 0."""
-        return connected(np.where(self._misfits < 1, self.neighbours, -1))
+        return connected(np.where(self._misfits() < 1, self.neighbours, -1))
 
     def walled(self, surfaces: NDArray[np.intp]) -> Floats:
         """For each surface, the share of its outline at which it drops steeply. The edge of the survey is no drop."""
@@ -66,11 +64,6 @@ class Facets:
         drops, outline = np.zeros(count, np.float32), np.ones(count, np.float32)
         _add_outlines(self.xyz, self.neighbours, surfaces, drops, outline)
         return np.divide(drops, outline, out=drops)
-
-    def spread(self, values: Floats, steps: int) -> Floats:
-        """The values averaged along smooth surfaces, over a few cells."""
-        weights = np.exp(-np.square(self._misfits))
-        return _spread(values, self.neighbours, weights, steps)
 
 
 @njit(cache=True, nogil=True)
@@ -158,16 +151,3 @@ def _add_outlines(
                 fall = xyz[own, 2] - xyz[other, 2]
                 drops[surfaces[own]] += fall > DROP + 0.3 * distance
                 outline[surfaces[own]] += 1 if fall > -DROP else RISE
-
-
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _spread(values: Floats, neighbours: NDArray[np.int32], weights: Floats, steps: int) -> Floats:
-    source, target = values.copy(), np.empty_like(values)
-    for _ in range(steps):
-        for own in range(len(values)):
-            total, weight = np.float32(0.1) * values[own], np.float32(0.1)
-            for k in range(8):
-                total, weight = total + weights[own, k] * source[neighbours[own, k]], weight + weights[own, k]
-            target[own] = total / weight
-        source, target = target, source
-    return source

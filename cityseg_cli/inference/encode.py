@@ -1,7 +1,7 @@
 """The first stage: running the network over a region's tiles."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +15,6 @@ from torch import Tensor
 
 from cityseg_cli.geometry.curves import BITS
 from cityseg_cli.geometry.grids import LOCAL_GRID, z_codes
-from cityseg_cli.geometry.pyramid import Level
 from cityseg_cli.inference.regions import AT_ONCE, Region, regions
 from cityseg_cli.kernels.errors import is_out_of_memory
 from cityseg_cli.network.attention import Context
@@ -35,7 +34,7 @@ class EncodedTiles:
     """The voxels of one or more tiles. A voxel in the overlap of two is listed for each."""
 
     features: Tensor  # (N, width) on the network's device
-    pyramid: Sequence[Level]  # over them, with the neighbour tables that the network built
+    keys: Tensor  # (N,) the tile's number in the batch, then the Z code
     voxels: Tensor  # (N,) in the scene
     weights: Tensor  # (N,)
 
@@ -114,9 +113,8 @@ class TileEncoder:
     ) -> EncodedTiles:
         tiles, voxels, weights = zip(*batch, strict=True)
         packed = Voxels.pack(tiles).to(self.device)
-        pyramid = self.network.pyramid(packed.keys)
-        features = self.network(packed, context, pyramid)
-        return EncodedTiles(features, pyramid, *(torch.from_numpy(np.concatenate(part)) for part in (voxels, weights)))
+        joined = (torch.from_numpy(np.concatenate(part)) for part in (voxels, weights))
+        return EncodedTiles(self.network(packed, context), packed.keys, *joined)
 
 
 class StoredEncoder(TileEncoder):
@@ -133,8 +131,7 @@ class StoredEncoder(TileEncoder):
         paths: list[Path] = []
         for tiles in batches:
             paths.append(self._folder / f"{len(self._files)}-{len(paths)}.safetensors")
-            parts = {"features": tiles.features, "keys": tiles.pyramid[0].keys}
-            save_file(parts | {"voxels": tiles.voxels, "weights": tiles.weights}, paths[-1])
+            save_file(vars(tiles), paths[-1])
         return paths
 
     def encode(self, region: Region, singly: bool = False) -> Iterator[EncodedTiles]:
@@ -144,4 +141,4 @@ class StoredEncoder(TileEncoder):
                 yield self._loaded(**dict(zip(parts, tile, strict=True)))
 
     def _loaded(self, features: Tensor, keys: Tensor, voxels: Tensor, weights: Tensor) -> EncodedTiles:
-        return EncodedTiles(features.to(self.device), self.network.pyramid(keys.to(self.device)), voxels, weights)
+        return EncodedTiles(features.to(self.device), keys, voxels, weights)

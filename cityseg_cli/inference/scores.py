@@ -1,7 +1,7 @@
 """The second stage: from the network's features to probabilities, which the later stages refine and decide on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from cityseg_cli.geometry.grids import Window
-from cityseg_cli.geometry.pyramid import Level
 from cityseg_cli.geometry.terrain import Terrain
+from cityseg_cli.inference.encode import EncodedTiles
 from cityseg_cli.network.head import CosineHead
 from cityseg_cli.vocabulary.taxonomy import Leaves
 
@@ -41,13 +41,13 @@ class Groups:
 
 @dataclass(frozen=True)
 class Scores:
-    """What is known of some voxels: those of a batch of tiles, and after `merge` those of a whole region."""
+    """What is known of a region's voxels."""
 
     voxels: Window
     groups: Groups
     probabilities: Tensor  # (N, groups)
-    features: Tensor | None = None  # (N, width) the network's; a region has them only if a refiner needs them
-    pyramid: Sequence[Level] = ()  # only tiles have one
+    features: Tensor | None = None  # (N, width) the network's, if a refiner needs them
+    context: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 3), np.float32))  # its points
     corner: tuple[float, float] = (0, 0)  # metres: a region's, in the voxels' frame
     origin: tuple[float, float, float] = (0, 0, 0)  # metres: that frame's, in the survey's
     blind_to_panels: bool = False  # for want of colour or of points
@@ -85,15 +85,15 @@ def group_probabilities(head: CosineHead, features: Tensor, classes: Tensor, mem
     return torch.cat([head.logits(head.cosines(part, classes)).softmax(1) @ membership for part in parts])
 
 
-def merge(voxels: Window, groups: Groups, tiles: Iterable[tuple[Scores, Tensor, Tensor]], width: int) -> Scores:
-    """The weighted mean of the tiles' scores, each given with its voxels' places and weights.
+def merge(voxels: Window, groups: Groups, found: Iterable[tuple[EncodedTiles, Tensor]], width: int) -> Scores:
+    """The weighted mean of the tiles' probabilities.
 
     The features are kept if `width`, their number, is not 0. A voxel in no tile has no probability.
     """
     sums, features = torch.zeros(len(voxels), len(groups.labels)), torch.zeros(len(voxels), width)
-    for scores, places, weights in tiles:
-        sums.index_add_(0, places, scores.probabilities.cpu() * weights[:, None])
-        if width and scores.features is not None:
-            features.index_add_(0, places, scores.features.cpu() * weights[:, None])
+    for tiles, probabilities in found:
+        sums.index_add_(0, tiles.voxels, probabilities.cpu() * tiles.weights[:, None])
+        if width:
+            features.index_add_(0, tiles.voxels, tiles.features.cpu() * tiles.weights[:, None])
     total = sums.sum(1, keepdim=True).clamp_(min=1e-30)
     return Scores(voxels, groups, sums.div_(total), features.div_(total) if width else None)

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 from torch.nn import functional
 
 from cityseg_cli.errors import CitysegError
@@ -16,8 +15,8 @@ from cityseg_cli.inference.conditions.selection import Selection
 from cityseg_cli.inference.encode import EncodedTiles, TileEncoder
 from cityseg_cli.inference.options import Route, SegmentOptions
 from cityseg_cli.inference.points import Answers, Decider, Status
+from cityseg_cli.inference.refiners.ground_view import GroundView
 from cityseg_cli.inference.refiners.new_things import NewThings
-from cityseg_cli.inference.refiners.surface_vote import SurfaceVote
 from cityseg_cli.inference.refiners.surfaces import Surfaces, tells_surfaces_apart
 from cityseg_cli.inference.refiners.taught import Taught
 from cityseg_cli.inference.refiners.terrain_fit import TerrainFit
@@ -79,7 +78,7 @@ class Segmenter:
         things = describe_things(model, mapping, labels)
 
         self.new_things = NewThings(things, model.taxonomy, device) if things and route is not Route.GRAPH else None
-        self.tile_refiners: list[Refiner] = [WideRoofs(model.taxonomy), SurfaceVote(model.taxonomy)]
+        self.shape_refiners: list[Refiner] = [WideRoofs(model.taxonomy), GroundView(model.taxonomy)]
         self.region_refiners: list[Refiner] = [self.new_things] if self.new_things else []
         fuse = picture and model.stage == 2 and tells_surfaces_apart(owners, model.taxonomy)
         self.taught = Taught(model, model.teaching, device, fuse) if model.teaching else None
@@ -88,7 +87,7 @@ class Segmenter:
         elif fuse:
             self.region_refiners.insert(0, Surfaces(owners, model.taxonomy, device))
         self.region_refiners.append(TerrainFit(model.taxonomy, things))
-        leaf_sets = [leaves for refiner in self.tile_refiners + self.region_refiners for leaves in refiner.leaf_sets]
+        leaf_sets = [leaves for refiner in self.shape_refiners + self.region_refiners for leaves in refiner.leaf_sets]
         self.groups = Groups.of(owners, len(labels), leaf_sets + self.candidates.leaf_sets)
 
         classes, group_of = model.classes, self.groups.of_leaf.tolist()[: len(model.classes)]
@@ -167,20 +166,11 @@ class Segmenter:
     def _score(self, region: Region, batches: Iterator[EncodedTiles]) -> Scores:
         config = self.encoder.network.config
         width = config.decoder.widths[0] if self.new_things or self.taught else 0
-        scores = merge(region.scene.local, self.groups, self._tile_scores(region, batches), width)
+        head = self.encoder.network.head
+        found = ((tiles, group_probabilities(head, tiles.features, self.classes, self.membership)) for tiles in batches)
+        scores = merge(region.scene.local, self.groups, found, width)
         scores = scores.filled() if config.random_share < 1 else scores
-        scores = replace(scores, corner=region.corner, origin=region.scene.metres)
-        return _refined(scores, self.region_refiners)
-
-    def _tile_scores(self, region: Region, batches: Iterator[EncodedTiles]) -> Iterator[tuple[Scores, Tensor, Tensor]]:
-        for tiles in batches:
-            found = group_probabilities(self.encoder.network.head, tiles.features, self.classes, self.membership)
-            voxels = region.scene.local.take(tiles.voxels.numpy())
-            scores = Scores(voxels, self.groups, found, tiles.features, tiles.pyramid)
-            yield _refined(scores, self.tile_refiners), tiles.voxels, tiles.weights
-
-
-def _refined(scores: Scores, refiners: Sequence[Refiner]) -> Scores:
-    for refiner in refiners:
-        scores = refiner(scores)
-    return scores
+        scores = replace(scores, corner=region.corner, origin=region.scene.metres, context=region.scene.context.xyz)
+        for refiner in self.shape_refiners + self.region_refiners:
+            scores = refiner(scores)
+        return scores

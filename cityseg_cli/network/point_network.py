@@ -70,9 +70,9 @@ class PointNetwork(nn.Module):
     def pyramid(self, keys: Tensor) -> list[Level]:
         return build_pyramid(keys, LOCAL_GRID, len(self.config.encoder.widths))
 
-    def forward(self, voxels: Voxels, context: Context | None, pyramid: list[Level] | None = None) -> Tensor:
+    def forward(self, voxels: Voxels, context: Context | None) -> Tensor:
         """Equations 1, 3 and 4: the features of each local voxel, for the head."""
-        pyramid = pyramid or self.pyramid(voxels.keys)
+        pyramid = self.pyramid(voxels.keys)
         with bf16(voxels.keys.device, voxels.keys.is_cuda):
             *skipped, bottleneck = self.local_encoder(self._inputs(voxels), pyramid)
             if self.context_attention:

@@ -7,7 +7,7 @@ from cityseg_cli.geometry.heights import raster_shape
 from cityseg_cli.geometry.spikes import spike_points
 from cityseg_cli.geometry.terrain import Terrain
 from cityseg_cli.geometry.wide_roofs import ground_under_wide_roofs
-from cityseg_cli.inference.refiners.surface_vote import surface_vote
+from cityseg_cli.inference.refiners.ground_view import weigh_ground
 
 
 def survey(level, seed=0, density=8):
@@ -47,12 +47,19 @@ def test_a_pit_of_one_point_is_buried_and_sinks_nothing():
     assert np.delete(heights.metres, pits).max() < 0.15
 
 
-def test_a_smooth_surface_outvotes_a_patch_of_itself_but_not_a_roof():
-    xyz = survey(lambda x, y: 6.0 * (x > 28))
-    patch, roof = (abs(xyz[:, :2] - [12, 20]) < 3).all(1), xyz[:, 0] > 28
-    ground = np.select([patch, roof], [0.3, 0.3], 0.95).astype(np.float32)
-    after = np.log(ground / (1 - ground)) + surface_vote(xyz, ground)
-    assert (after[patch] > 0).all() and (after[roof] < 0).all()
+@pytest.mark.parametrize("density", [0.5, 8])
+def test_the_lie_of_the_land_mends_a_terrace_and_a_roof(density):
+    random = np.random.default_rng(0)
+    x, y = random.uniform(0, 90, (2, int(density * 8100)))
+    roof, terrace = (abs(x - 25) < 8) & (abs(y - 40) < 11), (abs(x - 62) < 5) & (abs(y - 45) < 20)
+    walls = 2 * ((x - 43).clip(0) // 12) * (y / 40 - 0.25).clip(0, 1)  # they run out at one end
+    land = walls + 0.3 * np.sin(x / 7) * np.sin(y / 9) + random.normal(0, 0.02, len(x))
+    xyz = np.column_stack([x, y, np.where(roof, 56, 50 + land)]).astype(np.float32)
+    ground = np.select([terrace, roof], [0.1, 0.9], 0.95)
+    probabilities = np.stack([1 - ground, ground], 1).astype(np.float32)
+    weigh_ground(probabilities, np.array([False, True]), xyz, xyz)
+    np.testing.assert_allclose(probabilities.sum(1), 1, rtol=1e-5)
+    assert (probabilities[terrace, 1] > 0.5).mean() > 0.95 and (probabilities[roof, 1] < 0.5).mean() > 0.95
 
 
 def test_wide_roofs_are_found_and_plateaus_are_not():

@@ -12,7 +12,7 @@ import yaml
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from cityseg_cli.inference.refiners.surface_vote import SurfaceVote
+from cityseg_cli.inference.refiners.ground_view import GroundView
 from cityseg_cli.inference.refiners.terrain_fit import TerrainFit
 from cityseg_cli.network import checkpoint
 from tests.released.make import ARCHIVE, LABELS, RELEASE, STEPS, STOP
@@ -33,7 +33,7 @@ def answers(tmp_path):
 @pytest.fixture(autouse=True)
 def network_alone(monkeypatch):
     """What a model means is pinned exactly, so the steps that were since added after the network are left out."""
-    for refiner in (SurfaceVote, TerrainFit):
+    for refiner in (GroundView, TerrainFit):
         monkeypatch.setattr(refiner, "__call__", lambda _, scores: scores)
 
 

@@ -14,7 +14,7 @@ class WideRoofs:
     def __call__(self, scores: Scores) -> Scores:
         if self.leaf_sets and scores.voxels.lift.any():
             ground, roof = map(scores.groups.within, self.leaf_sets)
-            lifted = torch.from_numpy(scores.voxels.lift > 0).to(scores.probabilities.device)
+            lifted = torch.from_numpy(scores.voxels.lift > 0)
             moved = scores.probabilities[:, ground] * lifted[:, None]
             scores.probabilities[:, ground] -= moved
             scores.probabilities[:, int(roof[0])] += moved.sum(1)

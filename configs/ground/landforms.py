@@ -1,0 +1,94 @@
+"""Random landforms to lay a survey over. Each gives the metres by which it raises points at (x, y), around (0, 0)."""
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+def spread(random: Generator, low: float, high: float) -> float:
+    return float(np.exp(random.uniform(np.log(low), np.log(high))))
+
+
+def _turned(x: Floats, y: Floats, random: Generator) -> tuple[Floats, Floats]:
+    """Around a random place, in random axes."""
+    angle, (east, north) = random.uniform(0, 2 * np.pi), random.normal(0, 25, 2).tolist()
+    cos, sin = float(np.cos(angle)), float(np.sin(angle))
+    return (x - east) * cos + (y - north) * sin, (y - north) * cos - (x - east) * sin
+
+
+def _waves(x: Floats, y: Floats, random: Generator, shortest: float, longest: float, count: int = 4) -> Floats:
+    """A smooth field whose slope is about one."""
+    lengths = (spread(random, shortest, longest) / (2 * np.pi) for _ in range(count))
+    return sum(length * np.sin(_turned(x, y, random)[0] / length) for length in lengths) * (2 / count) ** 0.5
+
+
+def _across(x: Floats, y: Floats, random: Generator) -> Floats:
+    """Metres from a line that is straight, winding or cornered."""
+    u, v = _turned(x, y, random)
+    kind = random.integers(3)
+    return u if kind == 0 else u + 0.5 * _waves(x, y, random, 20, 200) if kind == 1 else np.minimum(u, v)
+
+
+def _run(random: Generator) -> float:
+    """Metres across for each metre up: of a wall, or of a bank."""
+    return 0.02 if random.random() < 0.45 else spread(random, 0.3, 2.5)
+
+
+def hills(x: Floats, y: Floats, random: Generator) -> Floats:
+    field = _waves(x, y, random, 35, 600)
+    return spread(random, 0.06, 0.75) * (field if random.random() < 0.7 else abs(field) * int(random.choice([-1, 1])))
+
+
+def crags(x: Floats, y: Floats, random: Generator) -> Floats:
+    return spread(random, 0.08, 0.45) * _waves(x, y, random, 5, 30, 7) * np.clip(_across(x, y, random) / 15 + 1, 0, 1)
+
+
+def terraces(x: Floats, y: Floats, random: Generator) -> Floats:
+    """Gardens, fields or the benches of a quarry."""
+    step, run = spread(random, 0.7, 22), _run(random)
+    width = step * run + spread(random, 3, 30)
+    u, v = _turned(x, y, random)
+    bowl = np.hypot(u, v * spread(random, 0.5, 1)) - spread(random, 6, 40) + 0.5 * _waves(x, y, random, 15, 80)
+    across = np.clip(
+        bowl if random.random() < 0.3 else _across(x, y, random), 0, width * int(random.integers(1, 9)) - 0.01
+    )
+    whole = np.floor(across / width)
+    return (
+        step * (whole + np.minimum((across - whole * width) / (step * run), 1)) * (1 if random.random() < 0.75 else -1)
+    )
+
+
+def platform(x: Floats, y: Floats, random: Generator) -> Floats:
+    """A raised plaza or a sunken yard. Unlike a roof, it has a way up."""
+    u, v = _turned(x, y, random)
+    length, width, height = spread(random, 5, 45), spread(random, 4, 35), spread(random, 0.6, 6)
+    run, ramp = _run(random) * height, spread(random, 2, 14) * height
+    way = width if random.random() < 0.6 else min(width, spread(random, 2, 8))
+    top = np.minimum(length - abs(u), width - abs(v)) / run + 1
+    up = np.minimum(np.minimum((length - u) / ramp + 1, (way - abs(v)) / run + 1), u + length)
+    return height * np.clip(np.maximum(top, up), 0, 1) * (1 if random.random() < 0.7 else -1)
+
+
+def embankment(x: Floats, y: Floats, random: Generator) -> Floats:
+    """Or a cutting, or a ditch."""
+    height, sign = spread(random, 0.8, 14), int(random.choice([-1, 1, 1]))
+    run = max(_run(random), 0.5 if sign > 0 and random.random() < 0.8 else 0)
+    return sign * np.clip(height - (abs(_across(x, y, random)) - spread(random, 1.5, 14)) / run, 0, height)
+
+
+def heap(x: Floats, y: Floats, random: Generator) -> Floats:
+    height, (u, v) = spread(random, 2, 20), _turned(x, y, random)
+    away = np.hypot(u, v * spread(random, 0.3, 1)) - spread(random, 1, 20) + 0.4 * _waves(x, y, random, 10, 50)
+    return np.clip(height - away / spread(random, 1.1, 3), 0, height)
+
+
+def landscape(x: Floats, y: Floats, random: Generator) -> Floats:
+    forms, rise = (hills, crags, terraces, platform, embankment, heap), np.zeros_like(x)
+    for index in random.choice(len(forms), random.integers(1, 6), p=[0.26, 0.07, 0.24, 0.19, 0.16, 0.08]):
+        u, v = x, y
+        if random.random() < 0.35:  # rock and spoil: bending a form roughens its slopes, and leaves its flats flat
+            u, v = (each + spread(random, 0.15, 0.6) * _waves(x, y, random, 5, 50, 5) for each in (x, y))
+        rise += forms[index](u, v, random)
+    return rise
