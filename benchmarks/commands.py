@@ -52,6 +52,7 @@ def start(tile: Path) -> None:
 def products(tile: Path) -> None:
     if not Path("tile.laz").exists():
         segment("segment", tile, "-l", BASE, "-o", "tile.laz")
+    segment("segment --crop 100", tile, "-l", BASE, "--crop", 100, "-o", "crop.laz")
     measure("info", "cityseg", "info", tile)
     measure("eval --truth", "cityseg", "eval", "tile.laz", "--truth", tile)
     measure("report", "cityseg", "report", "tile.laz", "-o", "tile.html")
