@@ -17,8 +17,8 @@ def export(
             "--output",
             "-o",
             metavar="PATH",
-            help="Objects (.gpkg, .geojson, .shp, .dxf, .csv), a raster (.tif), a cloud (.las, .laz, .copc.laz, .ply) "
-            "or a folder of clouds.",
+            help="Objects (.gpkg, .geojson, .shp, .dxf, .csv), blocks (.city.json), a raster (.tif), a cloud (.las, "
+            ".laz, .copc.laz, .ply) or a folder of clouds.",
         ),
     ],
     keep: Annotated[list[str] | None, typer.Option(metavar="WORDS", help='Only these labels: "roof,car".')] = None,
@@ -36,6 +36,12 @@ def export(
     layer: Annotated[
         str | None, typer.Option(metavar="NAME", help="Objects: only this layer.", show_default="all in a GeoPackage")
     ] = None,
+    footprints: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Objects: your own outlines of buildings (.gpkg, .geojson, .shp)."),
+    ] = None,
+    footprint_id: Annotated[str | None, typer.Option(metavar="FIELD", help="The field that names them.")] = None,
+    footprint_layer: Annotated[str | None, typer.Option(metavar="NAME", help="The layer that has them.")] = None,
     resolution: Annotated[
         float | None, typer.Option(metavar="METRES", help="Size of a cell.", show_default="from the point spacing")
     ] = None,
@@ -86,6 +92,9 @@ def export(
         layer=layer,
         ids=ids,
         copc=copc,
+        footprints=footprints,
+        footprint_id=footprint_id,
+        footprint_layer=footprint_layer,
     )
     with progress("Exporting") as advance:
         exported = cityseg_cli.export(inputs, output, options, advance)

@@ -54,6 +54,10 @@ class Legend:
         sizes, sharing = self._leaves.sum(1), self.meeting(self.names[label])
         return {other for other in sharing if sizes[other] < sizes[label]}
 
+    def roofs(self) -> set[int]:
+        """The labels that show a whole building from above."""
+        return self.covering("roof") & self.within("building")
+
     def ground(self) -> set[int]:
         """The labels of the ground, or none unless they make up the whole of it, and have no roofs or trees too."""
         labels = self.meeting("ground")

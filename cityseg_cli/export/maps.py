@@ -8,7 +8,7 @@ from pyproj import CRS
 
 from cityseg_cli.clouds.cloud import Cloud
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.export import contours, elevations, exchange, rasters, vectors
+from cityseg_cli.export import cityjson, contours, elevations, exchange, rasters, vectors
 from cityseg_cli.export.features import Feature, Layer
 from cityseg_cli.export.legend import Legend
 from cityseg_cli.export.objects.finding import Inventory
@@ -23,6 +23,7 @@ _GEOJSON = (".geojson", ".json")
 _IS_OURS = {
     ".gpkg": vectors.is_our_geopackage,
     **dict.fromkeys(_GEOJSON, vectors.is_our_geojson),
+    cityjson.SUFFIX: cityjson.is_our_cityjson,
     ".shp": exchange.is_our_shapefile,
     ".dxf": exchange.is_our_dxf,
     ".csv": exchange.is_our_csv,
@@ -82,7 +83,7 @@ def _export_raster(survey: Survey, output: Path, advance: Advance) -> Exported:
 
 
 def _export_vectors(survey: Survey, source: Path, output: Path, advance: Advance) -> Exported:
-    options, plane, suffix = survey.options, survey.squares.plane, output.suffix.lower()
+    options, plane, suffix = survey.options, survey.squares.plane, _suffix(output)
     locatable = vectors.is_on_earth(plane.crs)
     wgs84 = locatable and suffix in _GEOJSON if options.wgs84 is None else options.wgs84
 
@@ -97,7 +98,7 @@ def _export_vectors(survey: Survey, source: Path, output: Path, advance: Advance
             features = (each for each in features if each.layer == layers[0].name)
         with atomic(output) as draft:
             placed = vectors.in_wgs84(features, plane.crs, source) if wgs84 else features
-            _writer(output)(draft, layers, placed, vectors.WGS84 if wgs84 else plane.crs)
+            _writer(output, plane)(draft, layers, placed, vectors.WGS84 if wgs84 else plane.crs)
 
     note = "It is in the cloud's own coordinates, which a GIS reads but a web map does not."
     notes = (note,) if suffix in _GEOJSON and not locatable else ()
@@ -107,36 +108,49 @@ def _export_vectors(survey: Survey, source: Path, output: Path, advance: Advance
     inventory = Inventory(survey)
     write(inventory.layers, inventory.features(advance))
     content = f"{sum(total.count for total in inventory.totals.values()):,} objects"
-    return Exported(
-        {output: f"the layer {options.layer} of {content}" if options.layer else content}, inventory.totals, notes
-    )
+    if options.layer or suffix == cityjson.SUFFIX:
+        content = f"the layer {options.layer} of {content}" if options.layer else f"the buildings among {content}"
+    return Exported({output: content}, inventory.totals, (*notes, *survey.notes))
 
 
-def _writer(output: Path) -> _Writer:
+def _suffix(output: Path) -> str:
+    return cityjson.SUFFIX if output.name.lower().endswith(cityjson.SUFFIX) else output.suffix.lower()
+
+
+def _writer(output: Path, plane: Plane) -> _Writer:
     writers: dict[str, _Writer] = {
         ".gpkg": vectors.write_geopackage,
         ".shp": partial(exchange.write_shapefile, output),
         ".dxf": exchange.write_dxf,
         ".csv": exchange.write_csv,
+        cityjson.SUFFIX: partial(cityjson.write_cityjson, plane),
     }
-    return writers.get(output.suffix.lower(), vectors.write_geojson)
+    return writers.get(_suffix(output), vectors.write_geojson)
 
 
 def _check_request(source: Path, output: Path, plane: Plane, legend: Legend, options: ExportOptions) -> None:
-    labels, suffix = legend.select(options.keep, options.drop), output.suffix.lower()
+    labels, suffix = legend.select(options.keep, options.drop), _suffix(output)
     if options.wgs84 and not vectors.is_on_earth(plane.crs):
         raise CitysegError(f"{source}: --wgs84 needs to know where on Earth it is. Name its CRS with --crs.")
     if suffix not in RASTER_SUFFIXES and not options.contours and not any(labels):
         raise CitysegError("Points of no label make no objects. Keep one of the labels.")
     if options.contours and suffix == ".csv":
         raise CitysegError(f"{output}: a table cannot hold contours. End the name in .gpkg, .geojson, .shp or .dxf.")
+    if suffix == cityjson.SUFFIX and (options.contours or options.layer or options.wgs84):
+        raise CitysegError(f"{output}: CityJSON holds only buildings, in the cloud's CRS. End the name in .gpkg.")
+    if suffix == cityjson.SUFFIX and not labels & legend.roofs():
+        raise CitysegError(
+            f"{source}: CityJSON needs the label 'building' or 'roof'. Segment it with one, and keep that."
+        )
+    if options.footprints and output.exists() and output.resolve() == Path(options.footprints).expanduser().resolve():
+        raise CitysegError(f"{output}: this is the file of --footprints. Choose another -o.")
     if options.canopy and not labels & legend.within("vegetation"):
         raise CitysegError(f"{source}: --canopy needs a label such as 'tree'. Segment it with one, and keep that.")
 
 
 def _check_replaceable(output: Path, overwrite: bool) -> None:
     suffix = output.suffix.lower()
-    check_destination(output, (suffix,), overwrite, _IS_OURS[suffix])
+    check_destination(output, (suffix,), overwrite, _IS_OURS[_suffix(output)])
     if suffix == ".shp":
         exchange.check_shapefile_parts(output)
     if output.exists() and Path(f"{output}-wal").exists():  # SQLite would replay this journal into the new file

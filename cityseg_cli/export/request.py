@@ -36,6 +36,9 @@ class ExportOptions:
     layer: str | None = None  # objects: only this layer; by default all in a GeoPackage, else "objects"
     ids: bool = False  # clouds: add each point's object
     copc: bool = False  # clouds: COPC, which a name that ends in .copc.laz also asks for
+    footprints: str | Path | None = None  # objects: a GIS file of buildings' outlines, to use in place of cityseg's
+    footprint_id: str | None = None  # the field that names them; by default one that looks like an id
+    footprint_layer: str | None = None  # their layer, if several have polygons
 
     @property
     def elevation(self) -> str | None:
@@ -51,6 +54,8 @@ class ExportOptions:
             raise CitysegError(f"{' and '.join(asked)} are different rasters. Export one at a time.")
         if self.contours is not None and not _LEAST_INTERVAL <= self.contours < float("inf"):
             raise CitysegError(f"--contours {self.contours:g}: give an interval of {_LEAST_INTERVAL:g} or more.")
+        if not self.footprints and (self.footprint_id or self.footprint_layer):
+            raise CitysegError("--footprint-id and --footprint-layer are for a file of --footprints. Give one.")
         low, high = RESOLUTIONS
         if self.resolution is not None and not low <= self.resolution <= high:
             raise CitysegError(f"--resolution {self.resolution:g}: give metres, from {low:g} to {high:g}.")

@@ -24,9 +24,9 @@ _ONLY_FOR = {
     **dict.fromkeys(("split", "ids", "copc"), ("clouds",)),
     **dict.fromkeys(ELEVATIONS, ("rasters",)),
     "resolution": ("objects", "rasters"),
-    **dict.fromkeys(("min_area", "wgs84", "contours", "layer"), ("objects",)),
+    **dict.fromkeys(("min_area", "wgs84", "contours", "layer", "footprints"), ("objects",)),
 }
-_SHAPING_OBJECTS = ("resolution", "min_area")  # and so their ids
+_SHAPING_OBJECTS = ("resolution", "min_area", "footprints")  # and so their ids
 _DEFAULTS = ExportOptions()
 
 
@@ -38,8 +38,8 @@ def export(
 ) -> Exported:
     """Turn files, folders or globs of labelled or classified clouds into objects, a raster, or smaller clouds.
 
-    `output` is a .gpkg, .geojson, .shp, .dxf, .csv or .tif for one map of all the inputs, or a cloud's name or a
-    folder for clouds.
+    `output` is a .gpkg, .geojson, .shp, .dxf, .csv, .city.json or .tif for one map of all the inputs, or a cloud's name
+    or a folder for clouds.
     `advance` is told each further share of the work that is done.
     """
     product, target = _product(output), Path(output).expanduser()

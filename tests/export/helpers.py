@@ -73,7 +73,7 @@ def objects(path):
 def check_town(found, turned=0.0):
     [roof], [panels] = found["roof"], found["solar panel"]
     assert roof["area_m2"] == pytest.approx(200, rel=0.03) and not roof["outline"].interiors
-    assert roof["height_m"] == pytest.approx(10 - ground_level(10, 17), abs=0.3)
+    assert roof["height_m"] == pytest.approx(10 - ground_level(20, 15), abs=0.15)
     assert panels["area_m2"] == pytest.approx(36, rel=0.06)
     assert (roof["confidence"], panels["confidence"]) == (0.9, 0.6)
     for each in (roof, panels):

@@ -35,7 +35,7 @@ def test_products_lie_in_the_source_crs_and_measure_in_metres(tmp_path, crs, z_u
         export(path, tmp_path / name, ExportOptions(wgs84=False))
         check_town(found := objects(tmp_path / name), turned)
         assert found["roof"][0]["outline"].centroid.distance(shapely.Point(middle)) < 0.2 * np.hypot(*north - middle)
-    written = [pyogrio.read_info(tmp_path / name)["crs"] for name in ("tile.gpkg", "tile.geojson")]
+    written = [pyogrio.read_info(tmp_path / name, "objects")["crs"] for name in ("tile.gpkg", "tile.geojson")]
     if crs:
         assert [pyproj.CRS(each) for each in written] == [pyproj.CRS(crs), pyproj.CRS(crs).to_2d()]
     else:
@@ -56,9 +56,11 @@ def test_a_crs_spelled_out_in_geotiff_keys_is_kept(tmp_path):
     path = write(tmp_path / "tile.las", *town(density=4), crs=None, records=records)
     for name in ("tile.gpkg", "tile.geojson"):
         export(path, tmp_path / name, ExportOptions(wgs84=False))
-        assert "-122.5" in pyogrio.read_info(tmp_path / name)["crs"]
+        assert "-122.5" in pyogrio.read_info(tmp_path / name, "objects")["crs"]
     contradicted = export(path, tmp_path / "feet.gpkg", ExportOptions(reading=ReadOptions("feet")))
-    assert pyogrio.read_info(tmp_path / "feet.gpkg")["crs"] is None and "not in feet" in contradicted.notes[0]
+    assert (
+        pyogrio.read_info(tmp_path / "feet.gpkg", "objects")["crs"] is None and "not in feet" in contradicted.notes[0]
+    )
 
 
 @pytest.mark.parametrize("options", [[], ["--wgs84"]])

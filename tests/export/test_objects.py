@@ -20,7 +20,7 @@ from tests.export.helpers import CARS, LEGEND, UTM, check_town, ground_level, ob
 def test_objects_are_outlined_measured_and_counted(cityseg, tile):
     result = cityseg("export", tile, "-o", "é t!/tile.gpkg")
     check_town(objects(path := Path("é t!/tile.gpkg").rename("tile.gpkg")))
-    assert pyogrio.read_info(path)["crs"] == UTM
+    assert pyogrio.read_info(path, "objects")["crs"] == UTM
     assert f"car {CARS} " in " ".join(result.out.split())
 
 
@@ -44,7 +44,7 @@ def test_edges_of_files_blocks_and_chunks_change_nothing(tmp_path, monkeypatch, 
         write(tmp_path / "tiles" / f"{n}.cityseg.laz", xyz[quarters == n], labels[quarters == n], legend)
     results = []
     for source in ("whole.las", "tiles"):
-        assert not export(tmp_path / source, tmp_path / f"{source}.gpkg").notes
+        assert len(export(tmp_path / source, tmp_path / f"{source}.gpkg").notes) == 1  # of kWp
         export(tmp_path / source, tmp_path / f"{source}.tif")
         found = [each for group in objects(tmp_path / f"{source}.gpkg").values() for each in group]
         with rasterio.open(tmp_path / f"{source}.tif") as raster:

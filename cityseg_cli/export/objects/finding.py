@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from cityseg_cli.export.features import Feature, Fields, Layer, Value
+from cityseg_cli.export.objects.buildings.kind import building_kind
 from cityseg_cli.export.objects.kinds import Kind, MapObject, Survey
 from cityseg_cli.export.objects.patches import patch_kind, usual_least_area
 from cityseg_cli.export.objects.trees import tree_kind
@@ -17,7 +18,7 @@ _FIELDS: Fields = {
     "id": int,
 }
 # Each says which of the legend's labels it takes. The labels that none takes are patches.
-_KINDS: tuple[Callable[[Survey], Kind], ...] = (tree_kind,)
+_KINDS: tuple[Callable[[Survey], Kind], ...] = (building_kind, tree_kind)
 
 
 class Inventory:
@@ -56,8 +57,7 @@ class Inventory:
             "area_m2": round(each.area, 2),
             "height_m": round(each.height, 2),
             "confidence": round(each.confidence, 2) if self._legend.label_of_code is None else None,
-            "tilt_deg": round(each.slope.tilt, 1),
-            "azimuth_deg": round(each.slope.azimuth, 1) % 360,
+            **each.slope.fields,
             "surface_m2": round(each.area * each.slope.surface, 2),
             "id": each.id,
             **each.values,

@@ -24,6 +24,7 @@ class Survey:
         self.wanted = legend.select(options.keep, options.drop)
         raised = legend.within("structure", "vegetation", "object")
         self.ground = GroundLevels(squares, squares.has_ground, set(range(len(legend.names))) - raised)
+        self.notes: list[str] = []  # for the user, from the kinds
         self._numbered = Counter[int]()
 
     def new_id(self, label: int) -> int:

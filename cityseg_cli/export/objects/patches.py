@@ -49,20 +49,20 @@ def patch_kind(survey: Survey, labels: set[int]) -> Kind:
 def find_patches(survey: Survey, labels: Collection[int], advance: Advance) -> Iterator[Patch]:
     """Each as soon as it is whole, joined across the edges of files."""
     legend, pixel = survey.legend, survey.pixel
-    rules = {label: _rule(legend, label, survey.options.min_area) for label in sorted(labels)}
+    rules = {label: label_rule(legend, label, survey.options.min_area) for label in sorted(labels)}
     for component in find_components(survey.squares, survey.ground, rules, len(legend.words), pixel, advance):
         rule = rules[component.label]
         # A solar farm is no roof, although roofs include their panels.
         lacks_own = rule.includes != rule.parts and component.own_cells * pixel**2 < rule.least_area
         if not lacks_own and component.sample["own"].sum() >= _FEWEST_POINTS:
-            yield Patch(component.label, _outline(component, rule.least_area / pixel**2), component.sample)
+            yield Patch(component.label, whole_outline(component, rule.least_area / pixel**2), component.sample)
 
 
 def usual_least_area(legend: Legend, label: int) -> float:
     return next((area for kinds, area in _LEAST_AREAS if label in legend.within(*kinds)), _USUAL_LEAST_AREA)
 
 
-def _rule(legend: Legend, label: int, min_area: float | None) -> Rule:
+def label_rule(legend: Legend, label: int, min_area: float | None) -> Rule:
     """A larger --min-area is applied later, so that the other objects keep their ids."""
     least_area = min(usual_least_area(legend, label), math.inf if min_area is None else min_area)
     includes, thin = frozenset(legend.taken_from(label)), label in legend.within(*_THIN)
@@ -71,7 +71,7 @@ def _rule(legend: Legend, label: int, min_area: float | None) -> Rule:
     return Rule(least_area, includes, parts, solid, thin)
 
 
-def _outline(component: Component, least_hole: float) -> shapely.Polygon:
+def whole_outline(component: Component, least_hole: float) -> shapely.Polygon:
     whole = component.outlines[0] if len(component.outlines) == 1 else shapely.union_all(component.outlines)
     shell, *holes = shapely.get_rings(whole)
     if not holes:
@@ -92,11 +92,11 @@ def measured(survey: Survey, patch: Patch, sloping: bool, outline: shapely.Polyg
     slope = UNKNOWN
     if sloping:
         slope = main_slope(np.column_stack([*(metres @ [sample["x"], sample["y"]]), sample["z"]]), area)
-    confidence, height = float(sample["confidence"][sample["own"]].mean()), _top(sample["height"])
+    confidence, height = float(sample["confidence"][sample["own"]].mean()), top_height(sample["height"])
     return MapObject(survey.new_id(patch.label), patch.label, survey.placed(outline), area, height, confidence, slope)
 
 
-def _top(heights: np.ndarray) -> float:
+def top_height(heights: np.ndarray) -> float:
     """The highest, but for a few points that float above the rest, such as a mislabelled branch."""
     ranked = np.sort(heights[np.isfinite(heights)])
     highest = ranked[int(0.95 * len(ranked)) :]

@@ -1,7 +1,7 @@
 """The tilt and orientation of a roof or an array of panels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,17 @@ class Slope:
     tilt: float  # degrees from the horizontal
     azimuth: float  # degrees clockwise from Y, of the way down; NaN if flat
     surface: float  # the sloping area in a square metre of plan, over all faces
+
+    @staticmethod
+    def of(normal: Floats) -> "Slope":
+        """Of one plane. Its normal points up, and has any length."""
+        east, north, up = (normal / np.linalg.norm(normal)).tolist()
+        tilt = math.degrees(math.acos(min(up, 1)))
+        return Slope(tilt, math.degrees(math.atan2(east, north)) % 360 if tilt >= _FLAT else math.nan, 1 / up)
+
+    @property
+    def fields(self) -> dict[str, float]:
+        return {"tilt_deg": round(self.tilt, 1), "azimuth_deg": round(self.azimuth, 1) % 360}
 
 
 UNKNOWN = Slope(math.nan, math.nan, math.nan)
@@ -50,7 +61,5 @@ def _commonest(normals: Floats, counts: np.ndarray, covariances: Floats) -> Slop
         likeness = normals @ normal
         alike = likeness >= min(_ALIKE, likeness.max())
         normal, _ = fit_planes(np.average(covariances[alike], 0, counts[alike]))
-    east, north, up = normal.tolist()
-    tilt = math.degrees(math.acos(min(up, 1)))
-    azimuth = math.degrees(math.atan2(east, north)) % 360 if tilt >= _FLAT else math.nan
-    return Slope(tilt, azimuth, float(np.average(1 / np.where(alike, up, normals[:, 2]), weights=counts)))
+    surface = np.average(1 / np.where(alike, normal[2], normals[:, 2]), weights=counts)
+    return replace(Slope.of(normal), surface=float(surface))

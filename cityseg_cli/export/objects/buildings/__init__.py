@@ -1,0 +1,1 @@
+"""Single buildings, their roof faces and their solar arrays."""
