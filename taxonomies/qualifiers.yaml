@@ -4,10 +4,10 @@ version: 1
 # Boxes of hue in degrees, and of saturation and value from 0 to 1. They overlap where people's names do:
 # clay tiles are both red and orange.
 colours:
-  red:
-    - {hue: [335, 12], saturation: [0.22, 1], value: [0.2, 1]}
-    - {hue: [12, 19], saturation: [0.4, 1], value: [0.3, 1]}
-    - {hue: [12, 25], saturation: [0.22, 1], value: [0.5, 1]}
+  red:  # orthophotos wash colours out
+    - {hue: [335, 14], saturation: [0.17, 1], value: [0.2, 1]}
+    - {hue: [14, 19], saturation: [0.4, 1], value: [0.3, 1]}
+    - {hue: [14, 25], saturation: [0.22, 1], value: [0.5, 1]}
   orange: [{hue: [16, 42], saturation: [0.36, 1], value: [0.6, 1]}]
   brown: [{hue: [8, 45], saturation: [0.2, 1], value: [0.2, 0.62]}]
   beige: [{hue: [22, 60], saturation: [0.12, 0.4], value: [0.58, 1]}]
@@ -15,14 +15,14 @@ colours:
   green: [{hue: [65, 175], saturation: [0.16, 1], value: [0.14, 1]}]
   turquoise: [{hue: [160, 198], saturation: [0.22, 1], value: [0.35, 1]}]
   blue:  # shade is bluish, so a dark blue needs more colour
-    - {hue: [175, 255], saturation: [0.23, 1], value: [0.55, 1]}
+    - {hue: [175, 255], saturation: [0.3, 1], value: [0.55, 1]}
     - {hue: [175, 255], saturation: [0.36, 1], value: [0.2, 0.55]}
   purple: [{hue: [255, 325], saturation: [0.22, 1], value: [0.2, 1]}]
   pink: [{hue: [305, 12], saturation: [0.14, 0.6], value: [0.68, 1]}]
   white: [{saturation: [0, 0.14], value: [0.76, 1]}]
   grey:
     - {saturation: [0, 0.16], value: [0.25, 0.8]}
-    - {hue: [175, 255], saturation: [0, 0.25], value: [0.25, 0.8]}
+    - {hue: [175, 255], saturation: [0, 0.3], value: [0.25, 0.8]}
   silver: [{saturation: [0, 0.16], value: [0.56, 0.82]}]
   black: [{saturation: [0, 0.42], value: [0, 0.27]}]
   dark: [{value: [0, 0.42]}]
@@ -50,7 +50,7 @@ measures:
 measure_words:
   {level: flat, horizontal: flat, sloped: sloping, pitched: sloping, slanted: sloping, inclined: sloping, tilted: sloping,
    steeply pitched: steep, steeply sloping: steep, high: tall, high rise: tall, short: low, low rise: low, big: large,
-   little: small}
+   huge: large, little: small, tiny: small}
 
 # Nouns that have a condition in them.
 short_for:
@@ -68,4 +68,4 @@ names: [light rail, light aircraft, light truck, orange tree, orange grove, leve
 unmeasured: [sea level, elevation of, elevation above, elevation over, elevation below, elevation under, altitude, storey, storeys, stories, floors, wide, wider, width, narrow, narrower, deeper, tallest, highest, lowest,
   shortest, largest, biggest, smallest, longest, widest, nearest, closest, steepest, oldest, newest, very,
   expensive, cheap, beautiful, ugly, nice, happy, haunted, stolen, illegal, illegally, rented, owned, famous, suitable,
-  moving, speeding, built in, my, our, your, noise]
+  moving, speeding, built in, my, our, your, some, noise, northern, southern, eastern, western]

@@ -24,6 +24,12 @@ TOWNS = {
         (3, Sensor.LIDAR, Place.CENTRE),
         (4, Sensor.PHOTOGRAMMETRY, Place.COMMERCIAL),
     ],
+    "second": [
+        (11, Sensor.LIDAR, Place.SUBURB),
+        (12, Sensor.PHOTOGRAMMETRY, Place.TERRACES),
+        (13, Sensor.PHOTOGRAMMETRY, Place.VILLAGE),
+        (14, Sensor.LIDAR, Place.COMMERCIAL),
+    ],
 }
 FIRST_SEED, SIZE = 80_000, 96
 DENSITIES = {Sensor.LIDAR: 10, Sensor.PHOTOGRAMMETRY: 20}

@@ -112,7 +112,8 @@ class Term:
         return all(any(own.implies(theirs) for own in self.clauses) for theirs in other.clauses)
 
     def meaning(self, taxonomy: Taxonomy) -> str:
-        clauses = " and ".join(clause.meaning(taxonomy) for clause in self.clauses)
+        meanings = ((clause.meaning(taxonomy), min(len(clause.options), len(self.clauses))) for clause in self.clauses)
+        clauses = " and ".join(f"({meaning})" if count > 1 else meaning for meaning, count in meanings)
         return f"{self.noun.meaning(taxonomy)} [{clauses}]" if clauses else self.noun.meaning(taxonomy)
 
 

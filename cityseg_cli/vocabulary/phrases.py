@@ -19,11 +19,13 @@ from cityseg_cli.vocabulary.conditions import (
 from cityseg_cli.vocabulary.nouns import WHAT_IS_READ, Noun, Nouns
 from cityseg_cli.vocabulary.qualifiers import qualifiers
 from cityseg_cli.vocabulary.quantities import Quantity, read_quantity
+from cityseg_cli.vocabulary.taxonomy import plain
 from cityseg_cli.vocabulary.tokens import Adjective, Joint, Token, Words, read_tokens
 
 FURTHEST = 200  # metres: the longest distance that may be asked for
 _Qualifier = Adjective | Quantity | Colour | Facing | Relation
 _JOINING = (Joint.OR, Joint.AND)
+_NO_CLASS = 'A class is missing from it. Commas separate labels: write "red or white cars", or "ground except road".'
 
 
 @dataclass
@@ -46,7 +48,9 @@ def read_phrase(phrase: str, nouns: Nouns) -> list[Term]:
     if noun := nouns.known(phrase):
         return [Term(noun if noun.leaves else nouns.read(phrase))]
     try:
-        return _Parser(read_tokens(nouns.in_english(phrase), nouns), nouns).phrase()
+        rest = nouns.known(plain(phrase).removeprefix("non "))
+        english = f"everything except {rest.words}" if rest else nouns.in_english(phrase)
+        return _Parser(read_tokens(english, nouns), nouns).phrase()
     except CitysegError as error:
         if f"'{phrase.casefold()}'" in str(error).casefold():
             raise
@@ -59,8 +63,6 @@ class _Parser:
 
     def phrase(self) -> list[Term]:
         everything = Noun("everything", frozenset(range(len(self.taxonomy.nodes))))
-        if len(self.tokens) == 2 and self._next() is Joint.NOT and isinstance(self._next(1), Words):  # "non-ground"
-            self.tokens.insert(0, Joint.EVERYTHING)
         whole = self._take(Joint.EVERYTHING)
         terms = [Term(everything)] if whole else self._terms(self._items())
         while self.tokens:
@@ -134,7 +136,7 @@ class _Parser:
         choices, left = list[_Choice](), len(self.tokens) - count
         while len(self.tokens) > left:
             if not self._qualify(choices):
-                raise CitysegError(f"Its words do not fit together. {WHAT_IS_READ}")
+                raise CitysegError(_NO_CLASS)
         return choices
 
     def _choices_after(self, noun: Noun | None, within_relation: bool) -> list[_Choice]:
@@ -153,7 +155,7 @@ class _Parser:
                 return choices
 
     def _qualify(self, choices: list[_Choice]) -> bool:
-        """Takes one qualifier, with the joints before it. "or" offers a choice, and so does "and" between colours."""
+        """Takes one qualifier, with the joints before it. "or" offers a choice, and so do two colours in a row."""
         joint = self._next() if choices and self._next() in (*_JOINING, Joint.BUT) else None
         skip = int(joint is not None or self._next() is Joint.BUT)
         negated = self._next(skip) is Joint.NOT
@@ -163,9 +165,8 @@ class _Parser:
         del self.tokens[: skip + negated + 1]
         if isinstance(token, Relation):
             token = replace(token, others=tuple(self._terms(self._items(token.placing))))
-        alike = (
-            joint is Joint.AND and isinstance(token, Colour | Facing) and type(token) is type(choices[-1].options[0])
-        )
+        last = choices[-1].options[0] if choices and joint is not Joint.BUT else None
+        alike = isinstance(token, Colour | Facing) and type(token) is type(last)
         if joint is Joint.OR and negated:
             raise CitysegError("'or not' is unclear. Give each part as a label of its own.")
         if joint is Joint.OR or (alike and not negated):
@@ -204,9 +205,7 @@ class _Parser:
         if not noun and choices and all(_is_slope(option) for option in choices[0].options):
             noun = self.nouns.read("ground")  # "slopes over 30 degrees"
         if not noun or (is_understood and not choices):
-            raise CitysegError(
-                'A class is missing from it. Commas separate labels, so write "red or white cars" or "cars near trees".'
-            )
+            raise CitysegError(_NO_CLASS)
         term = Term(noun)
         for choice in choices:
             clause = Clause(tuple(self._condition(option, noun) for option in choice.options), choice.negated)
@@ -266,6 +265,8 @@ class _Parser:
             raise CitysegError(f"Distances are measured up to {FURTHEST} m. For more, `export` and use a GIS.")
         others = []
         for other in relation.others:
+            if other == Term(noun):
+                raise CitysegError(f"That holds for all of '{noun.words}'. Name another class to compare it with.")
             overlaps = (other.noun.classes(self.taxonomy) & noun.classes(self.taxonomy)).any()
             carries = form is Form.SURFACE or self._is_ground(noun) or not self._is_ground(other.noun)
             if not overlaps and (

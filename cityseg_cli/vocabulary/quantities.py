@@ -50,7 +50,7 @@ _ANY_NAME = "|".join([*_NAMES.values(), "size|measuring"])
 _QUANTITY = re.compile(
     rf"(?:(?:(?:with|of|having|have|has|whose|at) )?(?:an? |the )?(?:{_ANY_NAME})(?: of| is| at| by)? ?)?"
     r"(?:of )?(?P<no>not? )?"
-    rf"(?:(?P<over>{_OVER})|(?P<under>{_UNDER})|between|from)? ?"
+    rf"(?:(?P<over>{_OVER})|(?P<under>{_UNDER})|between|from)? ?(?:an? (?:{_ANY_NAME}|radius) of )?"
     rf"(?P<first>{_NUMBER})(?:[ -]?(?P<first_unit>{_UNIT})(?![a-z0-9]))?"
     rf"(?: ?(?:and|to|-) ?(?P<second>{_NUMBER})[ -]?(?P<unit>{_UNIT})(?![a-z0-9]))?"
     r"(?: ?(?:tall|high|long)\b)?"

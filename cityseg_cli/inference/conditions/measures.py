@@ -15,7 +15,9 @@ from cityseg_cli.vocabulary.qualifiers import ColourBox
 
 Values = NDArray[np.floating]
 _OTHER_HUE = 0.09  # in chromaticity. Shade moves a colour by about half that.
-_OTHER_ROOFING = 20.0  # m² of another hue, from which a part of a face has its own colour
+_LIGHTER = 1.5  # times a face's brightness. Only darker parts may be shadows.
+_LEAST_FACE = 6.0  # m² under which a face, such as a dormer's or a bump's, counts as the larger one around it
+_OTHER_ROOFING = 20.0  # m² of another colour, from which a part of a face has its own colour
 
 
 def _ranked(values: Values, numbers: Numbers, among: Mask) -> tuple[Values, NDArray[np.intp], NDArray[np.intp]]:
@@ -53,8 +55,9 @@ def faces(layer: Layer, mask: Mask) -> tuple[Numbers, Values]:
         box = tuple(slice(span.start - 2, span.stop + 2) for span in box)
         block = blocks[box] == number
         found, planes, _ = grow_faces(_xyz(layer[box]), layer["own"][box] & block, block, CELL)
-        if found.any():  # a chimney counts as the face around it
-            found = found[nearest(found > 0)]
+        if found.any():
+            sizes = np.bincount(found[found > 0]) * CELL**2
+            found = found[nearest(sizes[found] >= min(_LEAST_FACE, sizes.max()))]
             rises[box][block] = planes[found[block], :2]
         numbers[box][block] = found[block] + count + 1
         count += len(planes)
@@ -82,11 +85,11 @@ def local_colours(layer: Layer, cells: int = 5) -> Values:
 
 
 def face_colours(layer: Layer, numbers: Numbers) -> Values:
-    """(X, Y, 3). Shadows and stains do not count, but neighbours may have tiled one plane in two hues."""
-    own, usual = (
-        each / each.sum(2, keepdims=True) for each in (local_colours(layer, 3), median_colours(layer, numbers))
-    )
-    other = patches(opened((np.linalg.norm(own - usual, axis=2) > _OTHER_HUE) & (numbers > 0), 1))
+    """(X, Y, 3). Shadows and stains do not count, but neighbours may have roofed one plane in two colours."""
+    own, usual = local_colours(layer, 3), median_colours(layer, numbers)
+    lighter = own.sum(2) / usual.sum(2)
+    other_hue = np.linalg.norm(own / lighter[..., None] - usual, axis=2) > _OTHER_HUE * usual.sum(2)
+    other = patches(opened((other_hue | (lighter > _LIGHTER)) & (numbers > 0), 1))
     large = (other > 0) & (areas(layer, other) >= _OTHER_ROOFING)[other]
     return median_colours(layer, np.where(large, other + numbers.max(), numbers))
 

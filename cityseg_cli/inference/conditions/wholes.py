@@ -34,11 +34,11 @@ def _completed(numbers: Numbers, mask: Mask, reach: int) -> Numbers:
     return np.where(rest > 0, rest + numbers.max(), numbers)
 
 
-def crowns(layer: Layer, mask: Mask) -> Numbers:
-    """Undergrowth, which has none, makes patches."""
+def crowns(layer: Layer, mask: Mask, trees: bool) -> Numbers:
+    """Low foliage beside a crown is its skirt if all are `trees`. Otherwise it is undergrowth, which makes patches."""
     numbers = np.where(mask, crown_numbers(canopy(layer["height"] * mask))[0], 0)
-    raised = mask & (layer["height"] > 2)
-    return _completed(np.where(numbers > 0, numbers, _completed(numbers, raised, 3)), mask, 0)
+    raised = mask & (trees | (layer["height"] > 2))
+    return _completed(np.where(numbers > 0, numbers, _completed(numbers, raised, 4)), mask, 0)
 
 
 def vehicles(layer: Layer, mask: Mask) -> Numbers:

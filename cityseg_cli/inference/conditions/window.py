@@ -85,13 +85,16 @@ class _Subject:
     def __init__(self, window: PlanWindow, noun: Noun, mask: Mask) -> None:
         self.window, self.noun, self.mask = window, noun, mask
         self.layer, self.form = window.layer(noun), Form.of(noun, window.taxonomy)
+        self.are_trees = bool(window.taxonomy.known_leaves("tree")[list(noun.leaves)].all())
 
     def meets(self, clause: Clause) -> Mask:
         return np.asarray(np.fmax.reduce(list(map(self._truth, clause.options))) == (not clause.negated))
 
     @cached_property
     def things(self) -> Numbers:
-        parting = {Form.PLANT: wholes.crowns, Form.VEHICLE: wholes.vehicles, Form.ROOF: wholes.roofs}.get(self.form)
+        if self.form is Form.PLANT:
+            return wholes.crowns(self.layer, self.mask, self.are_trees)
+        parting = {Form.VEHICLE: wholes.vehicles, Form.ROOF: wholes.roofs}.get(self.form)
         return parting(self.layer, self.mask) if parting else patches(self.mask)
 
     @cached_property
@@ -148,8 +151,7 @@ class _Subject:
             if self.form is Form.LINE:
                 return np.asarray(ndimage.maximum_filter(self.layer["height"], 5))
             return measures.heights(self.layer, self.things, _LEAST_PART * (self.form in (Form.BUILDING, Form.ROOF)))
-        trees = self.window.taxonomy.known_leaves("tree")[list(self.noun.leaves)].all()
-        if self.form is Form.PLANT and (span.limit >= LARGEST_CROWN or not trees):
+        if self.form is Form.PLANT and (span.limit >= LARGEST_CROWN or not self.are_trees):
             stands = patches(self.mask)
             return np.asarray(areas(self.layer, stands)[stands])
         return self._area()
