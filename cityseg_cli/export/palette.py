@@ -37,6 +37,8 @@ _NATURAL_WORDS: dict[Colour, str] = {
     (250, 140, 190): "pole, street light, street furniture",
 }
 _NATURAL = {words: colour for colour, phrases in _NATURAL_WORDS.items() for words in phrases.split(", ")}
+# "cars on the road" are coloured as cars.
+_CONDITION = re.compile(r" (?:on|in|near|next|within|with|without|except|not|that|over|under|between|\w+ than) .*")
 _NATURAL_GAP, _SPARE_GAP = 35, 100  # least distances in RGB; the second shrinks as the colours run out
 _TOLD_APART = 200  # labels; no eye separates more, so further colours are merely unequal
 _STRIDE = 0x9E3779  # 2**24 over the golden ratio, and odd, so that it visits every colour once
@@ -57,7 +59,7 @@ def label_colours(legend: Sequence[str]) -> list[Colour]:
 
 def _natural(index: int, words: str) -> Iterator[tuple[int, int, Colour]]:
     """The colour of the phrase's longest familiar ending, then a darker and a lighter one, each with its rank."""
-    parts = re.findall(r"[^\W_]+", words.casefold())
+    parts = re.findall(r"[^\W_]+", _CONDITION.sub("", words.casefold()))
     for start in range(max(len(parts) - 3, 0), len(parts)):
         phrase = " ".join(parts[start:])
         for form in (phrase, phrase.removesuffix("s"), phrase.removesuffix("es")):

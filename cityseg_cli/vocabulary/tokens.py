@@ -134,6 +134,8 @@ class _Scanner:
             raise CitysegError(f"cityseg cannot measure '{words}'. {WHAT_IS_READ}")
         if not (quantity := read_quantity(self.text, self.at)):
             return False
+        if not (self.noun or self.tokens) and self.text.startswith("slope", self.at):  # "slopes over 30 degrees"
+            self.noun = "ground"
         self.at, is_distance = quantity.end, quantity.range.measure is Measure.DISTANCE
         return self._add(Relation(Placing.NEAR, distance=quantity.range) if is_distance else quantity)
 

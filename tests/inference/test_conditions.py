@@ -11,9 +11,12 @@ import torch
 import cityseg_cli
 from cityseg_cli import CitysegError, Points
 from cityseg_cli.export.legend import Legend
+from cityseg_cli.inference.conditions.candidates import Candidates
 from cityseg_cli.inference.refiners.terrain_fit import TerrainFit
-from cityseg_cli.inference.scores import Scores
+from cityseg_cli.inference.scores import Groups, Scores
 from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.vocabulary.labels import resolve_labels, share_leaves
+from cityseg_cli.vocabulary.mapping import TaxonomyMapping
 
 RED, GREY, WHITE, GREEN = (170, 60, 45), (125, 125, 128), (235, 235, 232), (70, 110, 50)
 ORIGIN = np.array([288 * 1000 - 30, 288 * 2000 - 12, 100])
@@ -109,6 +112,16 @@ HALL, HOUSE = {"hall", "tower", "panels"}, {"south face", "north face"}
 )
 def test_things_are_judged_whole_across_regions(labels, parts, street):
     assert street.parts(street.ask(labels).labels) == parts
+
+
+def test_a_new_thing_takes_conditions_and_is_given_back_where_it_fails_them(taxonomy):
+    labels = resolve_labels("roof,roof/moss larger than 5 m2,tree near roof/moss", taxonomy, new_things=True)
+    candidates = Candidates(labels, TaxonomyMapping(taxonomy, taxonomy))
+    groups = Groups.of(share_leaves(candidates.labels, taxonomy), len(candidates.labels), candidates.leaf_sets)
+    moss = labels[1].terms[0]
+    [group] = candidates.members(moss.noun, groups)
+    assert candidates.chains(groups)[group] == ((moss, 2), (None, 1))
+    assert [label.new for label in candidates.labels if label.new] == [moss.noun.new]
 
 
 def test_a_surface_is_judged_place_by_place(street):
