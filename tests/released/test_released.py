@@ -68,6 +68,11 @@ def test_a_run_folder_gives_the_same_labels(cityseg, answers):
     assert_labels(cityseg, "run", answers["run"])
 
 
+def test_a_released_model_reads_groups_languages_and_phrases(cityseg):
+    said = cityseg("segment", "town.laz", "--model", "run", "-l", "green space,Gebäude,Gebäude over 9 m tall").out
+    assert "as: grass, vegetation" in said and "as: building [height over 9 m]" in said
+
+
 def test_a_stage_1_model_gives_the_same_labels(cityseg, answers):
     assert_labels(cityseg, "run/stage1.safetensors", answers["stage1"], "ground,vegetation,building")
 
