@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cityseg_cli.inference.encoded import label_points as label_points
     from cityseg_cli.inference.options import SegmentOptions as SegmentOptions
     from cityseg_cli.inference.points import Status as Status
+    from cityseg_cli.inference.recognition.candidates import Candidate as Candidate
     from cityseg_cli.inference.segmenter import Segmentation as Segmentation
     from cityseg_cli.reports.page import write_report as write_report
     from cityseg_cli.reports.picture import write_preview as write_preview

@@ -5,7 +5,7 @@ import platform
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -39,6 +39,7 @@ def check_health(device: str = "auto") -> Iterator[Finding]:
         "Kernels": partial(_kernels, device),
         "Model": _model,
         "DINOv2": _dino,
+        "SigLIP 2": _siglip,
         "CLIP": _clip,
         "Graph encoder": partial(_imported, "torch_geometric"),
         "Working space": _working_space,
@@ -65,7 +66,7 @@ def fetch_clip() -> Path:
     from cityseg_cli.vocabulary.text import load_clip
 
     load_clip("for the cache")
-    return _clip_folder()
+    return _hub_folder(_clip_repository())
 
 
 def fetch_dino() -> Path:
@@ -75,6 +76,16 @@ def fetch_dino() -> Path:
     from cityseg_cli.network.image_encoder import REPOSITORY, load_encoder
 
     load_encoder(torch.device("cpu"))
+    return _hub_folder(REPOSITORY)
+
+
+def fetch_siglip() -> Path:
+    """As `fetch_clip`, for SigLIP 2."""
+    import torch
+
+    from cityseg_cli.network.siglip import REPOSITORY, load_siglip
+
+    load_siglip(torch.device("cpu"))
     return _hub_folder(REPOSITORY)
 
 
@@ -157,29 +168,32 @@ def _hub_folder(repository: str) -> Path:
     return Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
 
 
-def _clip_folder() -> Path:
-    return _hub_folder(_clip_repository())
-
-
-def _dino() -> str:
+def _cached(repository: str, files: Iterable[str], revision: str | None, advice: str) -> str:
     from huggingface_hub import try_to_load_from_cache
 
-    from cityseg_cli.network.image_encoder import FILE, REPOSITORY, REVISION
-
-    folder = _hub_folder(REPOSITORY)
-    if not isinstance(try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION), str):
-        raise _Absent(
-            f"Not in {folder}. It tells surfaces apart by their look. To fetch it: cityseg doctor --fetch-dino"
-        )
+    folder = _hub_folder(repository)
+    if not all(isinstance(try_to_load_from_cache(repository, file, revision=revision), str) for file in files):
+        raise _Absent(f"Not in {folder}. {advice}")
     return f"cached in {folder}"
 
 
-def _clip() -> str:
-    from huggingface_hub import try_to_load_from_cache
+def _dino() -> str:
+    from cityseg_cli.network.image_encoder import FILE, REPOSITORY, REVISION
 
-    if not isinstance(try_to_load_from_cache(_clip_repository(), CLIP_FILE), str):
-        raise _Absent(f"Not in {_clip_folder()}. Known words need no CLIP. To fetch it: cityseg doctor --fetch-clip")
-    return f"cached in {_clip_folder()}"
+    advice = "It tells surfaces apart by their look. To fetch it: cityseg doctor --fetch-dino"
+    return _cached(REPOSITORY, [FILE], REVISION, advice)
+
+
+def _siglip() -> str:
+    from cityseg_cli.network.siglip import FILES, REPOSITORY, REVISION
+
+    advice = "It finds things by their look. To fetch it: cityseg doctor --fetch-siglip"
+    return _cached(REPOSITORY, FILES, REVISION, advice)
+
+
+def _clip() -> str:
+    advice = "Known words need no CLIP. To fetch it: cityseg doctor --fetch-clip"
+    return _cached(_clip_repository(), [CLIP_FILE], None, advice)
 
 
 def _working_space() -> str:

@@ -12,7 +12,9 @@ from cityseg_cli.commands.app import main
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.inference import segmenter
 from cityseg_cli.inference.refiners.surfaces import tells_surfaces_apart
+from cityseg_cli.inference.things import unchecked_things
 from cityseg_cli.network.image_encoder import load_encoder
+from cityseg_cli.network.siglip import load_siglip
 from cityseg_cli.vocabulary import text
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY
 from cityseg_cli.vocabulary.taxonomy_file import read_taxonomy
@@ -85,12 +87,22 @@ def _model_alone():
     """Tests run as with --no-picture, which is quick and needs no download, unless they ask for `picture`."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(segmenter, "tells_surfaces_apart", lambda *_: False)
+        patch.setattr(segmenter, "unchecked_things", lambda *_: [])
         yield
 
 
 @pytest.fixture
 def picture(monkeypatch):
     monkeypatch.setattr(segmenter, "tells_surfaces_apart", tells_surfaces_apart)
+    monkeypatch.setattr(segmenter, "unchecked_things", unchecked_things)
+
+
+@pytest.fixture(scope="session")
+def siglip():
+    try:
+        return load_siglip(torch.device("cpu"))
+    except CitysegError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Labelling points in memory, and encoding a cloud once to ask it many questions."""
 
+import heapq
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,11 +16,15 @@ from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.files import ScratchFolder
 from cityseg_cli.inference.encode import StoredEncoder, TileEncoder
 from cityseg_cli.inference.options import SegmentOptions
+from cityseg_cli.inference.recognition.candidates import Candidate, region_candidates
+from cityseg_cli.inference.recognition.recogniser import Recogniser
+from cityseg_cli.inference.regions import regions
 from cityseg_cli.inference.segmenter import Segmentation, Segmenter
 from cityseg_cli.network.checkpoint import Checkpoint
-from cityseg_cli.network.devices import choose_device
+from cityseg_cli.network.devices import choose_device, gpu_work
 from cityseg_cli.store.prepare import prepare_cloud, prepare_points
 from cityseg_cli.store.prepared import PreparedCloud
+from cityseg_cli.vocabulary.taxonomy import plain
 
 Source = str | os.PathLike[str] | Points | ArrayLike
 _DEFAULTS = SegmentOptions()
@@ -76,10 +81,34 @@ class EncodedCloud:
             self._cloud = _prepare(source, options, self._scratch.path / "cloud")
             encoder = TileEncoder(self._model.network, choose_device(options.device), options.votes)
             self._encoder = StoredEncoder(encoder, self._cloud, self._scratch.path)
+            self._recogniser = Recogniser(self._model, self._encoder.device, self._scratch.path)
 
     def ask(self, labels: str | Sequence[str] | None = None) -> Segmentation:
         """The same answer as `label_points` gives."""
         with explained():
             segmenter = Segmenter.for_options(self._model, self._options.with_labels(labels))
-            segmenter.encoder = self._encoder
-            return segmenter.label_points(self._cloud)
+            return self._from_stored(segmenter).label_points(self._cloud)
+
+    def candidates(self, words: str, count: int = 12) -> list[Candidate]:
+        """The places that look most like what the English words name, best first, even if none would be labelled."""
+        if not (words := plain(words)):
+            raise CitysegError("Give the words to look for, such as 'tennis court'.")
+        with explained(), gpu_work(self._cloud.facts.source):
+            segmenter = self._from_stored(Segmenter.for_search(self._model, words, self._encoder.device))
+            best: list[Candidate] = []
+            assert segmenter.things
+            segmenter.things.check(self._cloud)
+            for region in regions(self._cloud, self._model.network.config.context_radius):
+                if not self._recogniser.kept(region):
+                    segmenter.score(region)
+                if segmented := self._recogniser.kept(region):
+                    pieces = self._recogniser.probabilities(segmented, [((words,), None)])[0].numpy()
+                    found = region_candidates(segmented, pieces, np.add(region.scene.metres, [*region.corner, 0]))
+                    best = heapq.nlargest(count, [*best, *found], lambda candidate: candidate.score)
+            return best
+
+    def _from_stored(self, segmenter: Segmenter) -> Segmenter:
+        segmenter.encoder = self._encoder
+        if segmenter.things:
+            segmenter.things.recogniser = self._recogniser
+        return segmenter

@@ -19,7 +19,7 @@ class Route(StrEnum):
 
     BOTH = "both"
     GRAPH = "graph"  # the paper's: a leaf from the graph encoder
-    VIEW = "view"  # CLIP's image tower
+    VIEW = "view"  # the picture from above
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class SegmentOptions:
         None  # a side in metres, or west, south, east and north in the file's coordinates
     )
 
-    picture: bool = True  # whether the view from above helps to tell surfaces apart
+    picture: bool = True  # whether the view from above has a say about trained classes
 
     def __post_init__(self) -> None:
         if not 1 <= self.votes <= MAX_VOTES:

@@ -34,6 +34,7 @@ class Region:
     own: NDArray[np.intp]  # the scene's local voxels that are this region's to label
     needed: NDArray[np.bool_]  # those whose tiles are run: its own, and any that the terrain of a crop rests on
     noise: tuple[Window, Window]  # this region's own local voxels of low and of high noise, which the scene lacks
+    surroundings: Callable[[], Window]  # reads the local voxels beyond the scene's, as far as its context reaches
 
     def tiles(self, order: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
         """The voxels, among `order` and in it, and weights of each tile that has a say about some of this region's."""
@@ -74,7 +75,8 @@ def region_at(
 ) -> Region:
     """With a window, only the voxels that lie wholly inside it are the region's own."""
     low, high, voxel = corner, corner + REGION, round(LOCAL_GRID * 1000)
-    scene = cloud.scene(grown((*low, *high), OVERLAP * 1000), radius, neighbours)
+    box = grown((*low, *high), OVERLAP * 1000)
+    scene = cloud.scene(box, radius, neighbours)
     if neighbours:
         scene = replace(scene, local=_merged(scene.local))
     if window:
@@ -90,9 +92,14 @@ def region_at(
     scene, under, over = without_noise(scene)
     own, noise = is_own(scene.local), (under.where(is_own(under)), over.where(is_own(over)))
     needed = is_own(scene.local, CROP_MARGIN) if window else own
-    return Region(
-        without_false_colour(scene), tuple((corner - scene.origin) / 1000), np.flatnonzero(own), needed, noise
-    )
+    start, surroundings = tuple((corner - scene.origin) / 1000), partial(_beyond, cloud, box, radius, neighbours)
+    return Region(without_false_colour(scene), start, np.flatnonzero(own), needed, noise, surroundings)
+
+
+def _beyond(cloud: PreparedCloud, box: Box, radius: float, neighbours: Sequence[PreparedCloud]) -> Window:
+    wider = cloud.scene(grown(box, round(radius * 1000)), 0, neighbours)  # in the same frame as the box's scene
+    low, high = (np.reshape(box, (2, 2)) - wider.origin) / 1000
+    return wider.local.where(((wider.local.xyz[:, :2] < low) | (wider.local.xyz[:, :2] >= high)).any(1))
 
 
 def _merged(local: Window) -> Window:

@@ -15,23 +15,27 @@ from cityseg_cli.inference.conditions.selection import Selection
 from cityseg_cli.inference.encode import EncodedTiles, TileEncoder
 from cityseg_cli.inference.options import Route, SegmentOptions
 from cityseg_cli.inference.points import Answers, Decider, Status
+from cityseg_cli.inference.recognition.recogniser import Advance, Recogniser
 from cityseg_cli.inference.refiners.ground_view import GroundView
-from cityseg_cli.inference.refiners.new_things import NewThings
+from cityseg_cli.inference.refiners.named_things import NamedThings
 from cityseg_cli.inference.refiners.surfaces import Surfaces, tells_surfaces_apart
 from cityseg_cli.inference.refiners.taught import Taught
 from cityseg_cli.inference.refiners.terrain_fit import TerrainFit
 from cityseg_cli.inference.refiners.wide_roofs import WideRoofs
 from cityseg_cli.inference.regions import Region, over_regions, region_at
 from cityseg_cli.inference.scores import Groups, Refiner, Scores, group_probabilities, merge
-from cityseg_cli.inference.things import describe_things, graph_vectors
+from cityseg_cli.inference.things import graph_vectors, new_things, unchecked_things
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device, gpu_work
 from cityseg_cli.store.prepared import Box, PreparedCloud
 from cityseg_cli.store.raw import raw_points
 from cityseg_cli.vocabulary.labels import Label, noise_labels, resolve_labels, share_leaves
 from cityseg_cli.vocabulary.mapping import TaxonomyMapping
+from cityseg_cli.vocabulary.nouns import NewThing
 from cityseg_cli.vocabulary.schemes import asprs_labels
 from cityseg_cli.vocabulary.taxonomy_file import read_taxonomy
+
+LOOKING = 0.7  # the share of a region's time that goes on looking for named things, if there are any
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,12 @@ class Segmenter:
         route: Route = Route.VIEW,
         closed: bool = False,
         picture: bool = False,
+        unchecked: bool = False,
     ) -> None:
         """The labels speak of the mapping's taxonomy, or else of the model's. `closed` rules out "none of them".
 
-        Without the `picture`, surfaces are told apart by the model alone.
+        Without the `picture`, surfaces are told apart by the model alone. With `unchecked`, the picture also has a say
+        about the classes that the bundled model knows mostly from the simulator.
         """
         mapping = mapping or TaxonomyMapping(model.taxonomy, model.taxonomy)
         self.labels, self.taxonomy, self.closed = labels, mapping.edited, closed
@@ -75,25 +81,28 @@ class Segmenter:
                 )
         self.encoder = TileEncoder(model.network, device, votes)
         owners = mapping.trained_leaves(share_leaves(labels, mapping.edited))
-        things = describe_things(model, mapping, labels)
+        new = new_things(mapping, labels)
+        in_graph, in_view = ([] if route is other else new for other in (Route.VIEW, Route.GRAPH))
+        in_view = in_view + (unchecked_things(model.taxonomy, owners, labels) if unchecked else [])
 
-        self.new_things = NewThings(things, model.taxonomy, device) if things and route is not Route.GRAPH else None
+        self.things = NamedThings(in_view, Recogniser(model, device)) if in_view else None
         self.shape_refiners: list[Refiner] = [WideRoofs(model.taxonomy), GroundView(model.taxonomy)]
-        self.region_refiners: list[Refiner] = [self.new_things] if self.new_things else []
+        self.region_refiners: list[Refiner] = []
         fuse = picture and model.stage == 2 and tells_surfaces_apart(owners, model.taxonomy)
         self.taught = Taught(model, model.teaching, device, fuse) if model.teaching else None
         if self.taught:
-            self.region_refiners.insert(0, self.taught)
+            self.region_refiners.append(self.taught)
         elif fuse:
-            self.region_refiners.insert(0, Surfaces(owners, model.taxonomy, device))
-        self.region_refiners.append(TerrainFit(model.taxonomy, things))
+            self.region_refiners.append(Surfaces(owners, model.taxonomy, device))
+        self.region_refiners.append(TerrainFit(model.taxonomy, in_graph))
         leaf_sets = [leaves for refiner in self.shape_refiners + self.region_refiners for leaves in refiner.leaf_sets]
-        self.groups = Groups.of(owners, len(labels), leaf_sets + self.candidates.leaf_sets)
+        leaf_sets += [*self.candidates.leaf_sets, *(thing.leaves for thing in in_view)]
+        self.groups = Groups.of(owners, len(labels), leaf_sets)
 
         classes, group_of = model.classes, self.groups.of_leaf.tolist()[: len(model.classes)]
-        if things and route is not Route.VIEW:
-            classes = torch.cat([classes, graph_vectors(model, things)])
-            group_of += [self.groups.last_of(thing.number) for thing in things]
+        if in_graph:
+            classes = torch.cat([classes, graph_vectors(model, in_graph)])
+            group_of += [self.groups.last_of(thing.number) for thing in in_graph]
         membership = functional.one_hot(torch.tensor(group_of), len(self.groups.labels))
         self.classes, self.membership = classes.to(device), membership.to(device, torch.float32)
 
@@ -108,7 +117,14 @@ class Segmenter:
         else:
             labels = list(map(mapping.mark_new, resolve_labels(options.labels, mapping.edited, new_things=True)))
         device, route = choose_device(options.device), Route(options.route)
-        return Segmenter(model, labels, device, options.votes, mapping, route, picture=options.picture)
+        picture, bundled = options.picture, options.model == "default" and options.labels is not None
+        return Segmenter(model, labels, device, options.votes, mapping, route, False, picture, picture and bundled)
+
+    @staticmethod
+    def for_search(model: Checkpoint, words: str, device: torch.device) -> "Segmenter":
+        """One that looks for the words in the picture, even if they name a class."""
+        nothing = np.zeros(len(model.taxonomy.nodes), bool)
+        return Segmenter(model, [Label(words, nothing, new=NewThing((words,), ()))], device)
 
     def label_points(
         self,
@@ -118,8 +134,8 @@ class Segmenter:
         window: Box | None = None,
     ) -> Segmentation:
         """`advance` is told each further number of voxels that are done."""
-        if self.new_things:
-            self.new_things.check(cloud)
+        if self.things:
+            self.things.check(cloud)
         answers, sizes = Answers.blank(cloud.facts.points), list[tuple[int, bool]]()
 
         def label(corner: NDArray[np.int64]) -> int:
@@ -127,12 +143,17 @@ class Segmenter:
             for voxels, status in zip(region.noise, (Status.LOW_NOISE, Status.HIGH_NOISE), strict=True):
                 for points in raw_points(cloud, voxels, np.arange(len(voxels))):
                     self.decider.mark_noise(answers, points.numbers, status)
-            region = selection.widened(region)
+            region, looked = selection.widened(region), list[int]()
+
+            def look(share: float) -> None:
+                looked.append(int(LOOKING * share * len(region.own)))
+                advance(looked[-1])
+
             if region.needed.any():
-                scores = selection.record(region, self.score(region))
+                scores = selection.record(region, self.score(region, look))
                 self._label_region(cloud, region, scores, answers, selection)
                 sizes.append((len(region.own), scores.blind_to_panels))
-            return len(region.own)
+            return len(region.own) - sum(looked)
 
         with gpu_work(cloud.facts.source), Selection(self.candidates, self.groups, cloud, window) as selection:
             for done in over_regions(label, selection.corners(neighbours)):
@@ -158,14 +179,16 @@ class Segmenter:
             xyz = xyz.take(seen, axis=0) + (np.array([*scene.origin, scene.floor]) - 0.5) / 1000
             selection.add(points.numbers[seen], xyz, part.labels[seen])
 
-    def score(self, region: Region) -> Scores:
-        """The refined scores of all the scene's local voxels."""
-        return self.encoder.within_memory(region, self._score)
+    def score(self, region: Region, advance: Advance = lambda _: None) -> Scores:
+        """The refined scores of all the scene's local voxels. `advance` is told of the search for named things."""
+        scores = self.encoder.within_memory(region, self._score)
+        return self.things(scores, region, advance) if self.things else scores
 
     @torch.no_grad()
     def _score(self, region: Region, batches: Iterator[EncodedTiles]) -> Scores:
         config = self.encoder.network.config
-        width = config.decoder.widths[0] if self.new_things or self.taught else 0
+        unsegmented = self.things and not self.things.recogniser.kept(region)
+        width = config.decoder.widths[0] if unsegmented or self.taught else 0
         head = self.encoder.network.head
         found = ((tiles, group_probabilities(head, tiles.features, self.classes, self.membership)) for tiles in batches)
         scores = merge(region.scene.local, self.groups, found, width)

@@ -35,7 +35,12 @@ def states(result):
 
 def test_absent_pieces_are_no_failure_and_clip_can_be_fetched(cityseg, clip_folder):
     before = cityseg("doctor")
-    assert {name for name, state in states(before).items() if state != "ok"} == {"DINOv2", "CLIP", "Extra: gone"}
+    assert {name for name, state in states(before).items() if state != "ok"} == {
+        "DINOv2",
+        "SigLIP 2",
+        "CLIP",
+        "Extra: gone",
+    }
     assert "pip install it" in before.out
     assert not clip_folder.exists()
     assert str(clip_folder) in cityseg("doctor", "--fetch-clip").out

@@ -184,6 +184,6 @@ def imported_by(*arguments):
 
 def test_commands_load_only_what_they_need(tile):
     heavy = {"torch", "open_clip", "torch_geometric"}
-    assert imported_by("segment", tile(rows=slice(999)), "--labels", "lorries") & heavy == {"torch"}
+    assert imported_by("segment", tile(rows=slice(999)), "--labels", "automobiles") & heavy == {"torch"}
     for arguments in (["--help"], ["taxonomy", "show"], ["info", tile(rows=slice(999))]):
         assert not imported_by(*arguments) & heavy

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -11,10 +10,10 @@ import torch
 
 import cityseg_cli
 from cityseg_cli import CitysegError, EvalOptions, Points, SegmentOptions
-from cityseg_cli.inference import view
+from cityseg_cli.inference.recognition import recogniser
+from cityseg_cli.network.siglip import Siglip
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
-from cityseg_cli.vocabulary.text import TEXT_WIDTH
 from tests.gpu.pretend import card, insert
 
 SURFACES = "roof,road,grass,tree"  # without labels, vegetation is split by height
@@ -49,20 +48,23 @@ def test_a_gpu_sees_the_picture_as_a_cpu_does(street, picture, dino):
 
 
 @cache
-def small_clip():
-    """CLIP's image tower with few and random weights."""
-    from open_clip.transformer import VisionTransformer
+def small_siglip(device):
+    """SigLIP 2's image tower with one block and random weights."""
+    from timm.models.vision_transformer import VisionTransformer
 
-    tower = VisionTransformer(view.WINDOW, 16, width=32, layers=2, heads=2, mlp_ratio=1, output_dim=TEXT_WIDTH)
-    tower.preprocess_cfg = {"mean": (0.5, 0.5, 0.5), "std": (0.25, 0.25, 0.25)}
-    return SimpleNamespace(visual=tower.eval())
+    torch.manual_seed(0)
+    tower, model = (
+        VisionTransformer(depth=1, class_token=False, global_pool="map", mlp_ratio=0.1),
+        Siglip.__new__(Siglip),
+    )
+    model.image, model.dtype, model.device = tower.eval().requires_grad_(False).to(device), torch.float32, device
+    return model
 
 
 def test_an_encoded_cloud_finds_new_things_by_both_routes(street):
     words, options = "helipad,roof,road", replace(GPU, route="both", votes=2)
-    with patch.object(view, "load_clip", lambda _: small_clip()):
+    with patch.object(recogniser, "load_siglip", small_siglip):
         ours = cityseg_cli.EncodedCloud(street, options).ask(words)
-        assert small_clip().visual.proj.is_cuda
         assert_agree(ours, cityseg_cli.label_points(street, words, replace(options, device="cpu")), 0.97)
 
 

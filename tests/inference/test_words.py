@@ -10,9 +10,7 @@ import pytest
 import cityseg_cli
 from cityseg_cli import CitysegError, Points, SegmentOptions
 from cityseg_cli.inference import segmenter, things
-from cityseg_cli.inference.refiners.snapping import STEP, snap
 from cityseg_cli.network.checkpoint import Checkpoint
-from cityseg_cli.simulator.appearance.material import is_any
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
 from cityseg_cli.vocabulary import lexicon, text
@@ -149,20 +147,6 @@ def test_a_paraphrase_is_recorded_for_later_commands(cityseg, tile, town, write_
     assert json.loads((tmp_path / "scores.json").read_text())["classes"][1]["iou"] > 70
 
 
-@pytest.mark.parametrize("route", ["view", "both"])
-def test_the_view_finds_one_kind_among_its_siblings_and_not_an_absent_one(route, town, clip):
-    roofs = is_any(town.codes, ["roof"])
-    red = roofs & (town.xyz[:, 0] < np.median(town.xyz[roofs, 0]))
-    colour = np.where(roofs[:, None], np.where(red[:, None], [190, 45, 35], [225, 225, 222]), town.colour >> 8)
-    answer = cityseg_cli.label_points(
-        Points(town.xyz, colour), "roof/red roof,helipad,roof", SegmentOptions(route=route)
-    )
-    found = answer.labels == 1
-    assert (found & red).sum() / (found & roofs | red).sum() > 0.7
-    assert (answer.labels == 2).mean() < 0.01
-    assert (answer.labels[roofs & ~red] == 3).mean() > 0.7
-
-
 @pytest.mark.parametrize("shade", [None, 255])
 def test_a_new_thing_is_refused_without_colour(town, shade, clip):
     colour = None if shade is None else np.full((len(town.xyz), 3), shade)
@@ -181,14 +165,6 @@ def test_the_papers_route_needs_no_colour_and_finds_what_its_text_is_like(town, 
     monkeypatch.setattr(segmenter, "graph_vectors", lambda *given: 1.5 * things.graph_vectors(*given))
     answer, roofs = cloud.ask("roof/moss,roof"), cloud.ask("building").labels == 1
     assert (answer.labels[roofs] == 1).mean() > 0.3 and (answer.labels[~roofs] == 1).mean() < 0.05
-
-
-def test_snapping_moves_a_blurred_edge_to_the_edge_in_the_guide():
-    cells = np.argwhere(np.ones((80, 40), bool))
-    guide = (cells[:, :1] >= 42) * np.float32(4)
-    samples = np.arange(len(cells)).reshape(80, 40)[STEP // 2 :: STEP, STEP // 2 :: STEP].copy()
-    blurred = np.clip((cells[samples, 0] - 26) / 24, 0, 1).astype(np.float32)
-    assert np.array_equal(snap(np.arange(len(cells)), cells, guide, samples, blurred, 0.02) > 0.5, cells[:, 0] >= 42)
 
 
 def test_an_edited_taxonomy_renames_moves_and_removes(cityseg, tile, tmp_path):

@@ -18,7 +18,7 @@ class TerrainFit:
     def __init__(self, taxonomy: Taxonomy, things: Sequence[Thing]) -> None:
         """Water is part of the terrain, and so are new kinds of ground."""
         self.leaf_sets = [taxonomy.known_leaves("ground", "water")]
-        self.new_labels = [thing.number for thing in things if self.leaf_sets[0][thing.candidates].all()]
+        self.new_labels = [thing.number for thing in things if self.leaf_sets[0][thing.leaves].all()]
 
     def __call__(self, scores: Scores) -> Scores:
         groups = [*scores.groups.within(self.leaf_sets[0]).tolist(), *map(scores.groups.last_of, self.new_labels)]
