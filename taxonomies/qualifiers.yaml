@@ -5,7 +5,8 @@ version: 1
 # clay tiles are both red and orange.
 colours:
   red:  # orthophotos wash colours out
-    - {hue: [335, 14], saturation: [0.17, 1], value: [0.2, 1]}
+    - {hue: [335, 14], saturation: [0.17, 1], value: [0.45, 1]}
+    - {hue: [335, 14], saturation: [0.3, 1], value: [0.2, 1]}
     - {hue: [14, 19], saturation: [0.4, 1], value: [0.3, 1]}
     - {hue: [14, 25], saturation: [0.22, 1], value: [0.5, 1]}
   orange: [{hue: [16, 42], saturation: [0.36, 1], value: [0.6, 1]}]

@@ -32,8 +32,11 @@ def local_planes(xyz: Floats, measured: Mask, mask: Mask, reach: int) -> Floats:
     return local.reshape(*mask.shape, 4)
 
 
-def grow_faces(xyz: Floats, measured: Mask, mask: Mask, cell: float) -> tuple[Numbers, Floats, float]:
-    """Each cell's face or 0; each face's rise along X and Y and its level at the origin; and the noise in metres."""
+def grow_faces(xyz: Floats, measured: Mask, mask: Mask, cell: float, panels: Mask) -> tuple[Numbers, Floats, float]:
+    """Each cell's face or 0; each face's rise along X and Y and its level at the origin; and the noise in metres.
+
+    `panels` are the cells that may lie on a roof and not in it.
+    """
     local = local_planes(xyz, measured, mask, 2 if cell < 0.45 else 1).reshape(-1, 4)
     xyz, cells, width = xyz.reshape(-1, 3), np.flatnonzero(mask), mask.shape[1]
     roughness = local[cells, 3]
@@ -41,7 +44,7 @@ def grow_faces(xyz: Floats, measured: Mask, mask: Mask, cell: float) -> tuple[Nu
     tolerance = max(_LEAST_TOLERANCE, 4 * noise)
     seeds = cells[np.argsort(roughness, kind="stable")[: np.count_nonzero(roughness < tolerance)]]
     faces = mask.ravel().astype(np.int32) - 1
-    planes = _grow(xyz, measured.ravel(), local, seeds, width, tolerance, _LEAST_AREA / cell**2, faces)
+    planes = _grow(xyz, measured.ravel(), panels.ravel(), local, seeds, width, tolerance, _LEAST_AREA / cell**2, faces)
     faces, around = faces.clip(0), np.add.outer([0, -1, 1, -width, width], cells)
     for _ in range(3):
         edges = around[:, np.ptp(faces[around], axis=0) > 0]
@@ -89,7 +92,15 @@ def _fit_local(xyz: Floats, measured: Mask, cells: Cells, window: Cells, local: 
 
 @njit(cache=True, nogil=True)
 def _grow(
-    xyz: Floats, measured: Mask, local: Floats, seeds: Cells, width: int, tolerance: float, least: float, faces: Numbers
+    xyz: Floats,
+    measured: Mask,
+    panels: Mask,
+    local: Floats,
+    seeds: Cells,
+    width: int,
+    tolerance: float,
+    least: float,
+    faces: Numbers,
 ) -> Floats:
     """Number the cells of `faces` that are 0, and return the planes."""
     planes, queue, tried, count = np.zeros((len(seeds) + 1, 3)), np.zeros(len(xyz), np.intp), np.zeros(len(xyz)), 0
@@ -105,7 +116,8 @@ def _grow(
                 if sums[0] >= 16 and sums[0] % 8 == 0:
                     east, north, level, _, _ = solve_plane(sums)
             for other in (cell - 1, cell + 1, cell - width, cell + width):
-                if not faces[other] and _distance(xyz, other, east, north, level) < tolerance:
+                is_free = not faces[other] and panels[other] == panels[seed]
+                if is_free and _distance(xyz, other, east, north, level) < tolerance:
                     a, b, rough = local[other, 0], local[other, 1], local[other, 3] > SMOOTH
                     lengths = math.sqrt((1 + a * a + b * b) * (1 + east * east + north * north))
                     if rough or 1 + a * east + b * north > _ALIKE * lengths:  # else it only cuts through another face

@@ -54,7 +54,7 @@ def faces(layer: Layer, mask: Mask) -> tuple[Numbers, Values]:
     for number, box in enumerate(ndimage.find_objects(blocks), start=1):
         box = tuple(slice(span.start - 2, span.stop + 2) for span in box)
         block = blocks[box] == number
-        found, planes, _ = grow_faces(_xyz(layer[box]), layer["own"][box] & block, block, CELL)
+        found, planes, _ = grow_faces(_xyz(layer[box]), layer["own"][box] & block, block, CELL, np.zeros_like(block))
         if found.any():
             sizes = np.bincount(found[found > 0]) * CELL**2
             found = found[nearest(sizes[found] >= min(_LEAST_FACE, sizes.max()))]
