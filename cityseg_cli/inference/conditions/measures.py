@@ -15,9 +15,8 @@ from cityseg_cli.vocabulary.qualifiers import ColourBox
 
 Values = NDArray[np.floating]
 _OTHER_HUE = 0.09  # in chromaticity. Shade moves a colour by about half that.
-_LIGHTER = 1.5  # times a face's brightness. Only darker parts may be shadows.
 _LEAST_FACE = 6.0  # m² under which a face, such as a dormer's or a bump's, counts as the larger one around it
-_OTHER_ROOFING = 20.0  # m² of another colour, from which a part of a face has its own colour
+_OTHER_ROOFING = 20.0  # m² of another hue, from which a part of a face has its own colour
 
 
 def _ranked(values: Values, numbers: Numbers, among: Mask) -> tuple[Values, NDArray[np.intp], NDArray[np.intp]]:
@@ -85,11 +84,11 @@ def local_colours(layer: Layer, cells: int = 5) -> Values:
 
 
 def face_colours(layer: Layer, numbers: Numbers) -> Values:
-    """(X, Y, 3). Shadows and stains do not count, but neighbours may have roofed one plane in two colours."""
+    """(X, Y, 3). Shadows and stains do not count, but neighbours may have tiled one plane in two hues."""
     own, usual = local_colours(layer, 3), median_colours(layer, numbers)
-    lighter = own.sum(2) / usual.sum(2)
-    other_hue = np.linalg.norm(own / lighter[..., None] - usual, axis=2) > _OTHER_HUE * usual.sum(2)
-    other = patches(opened((other_hue | (lighter > _LIGHTER)) & (numbers > 0), 1))
+    brightness = own.sum(2) / usual.sum(2)
+    other_hue = np.linalg.norm(own / brightness[..., None] - usual, axis=2) > _OTHER_HUE * usual.sum(2)
+    other = patches(opened(other_hue & (numbers > 0), 1))
     large = (other > 0) & (areas(layer, other) >= _OTHER_ROOFING)[other]
     return median_colours(layer, np.where(large, other + numbers.max(), numbers))
 
