@@ -1,18 +1,30 @@
 """Whole commands, side by side with PDAL's, on a real tile and on simulated inputs of other kinds.
 
-python benchmarks/commands.py TILE.laz [pdal] [start] [products] [inputs]
+python benchmarks/commands.py TILE.laz [pdal] [avx2] [start] [products] [inputs]
 
-By default it runs all four parts. The first needs `pdal` on the path.
+By default it runs all five parts. The first two need `pdal` on the path, and `avx2` an x86 processor.
 """
 
+import os
 import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
 import laspy
 import numpy as np
 from timing import BASE, measure
+
+AVX2 = {  # holds each library to what most laptops have: no AVX-512, bf16 or VNNI
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+sse4.2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
 def segment(name: str, source: object, *options: object, repeats: int = 1) -> float:
@@ -24,10 +36,20 @@ def simulate(name: str, folder: str, *options: object) -> Path:
     return min(Path(folder).iterdir())
 
 
-def pdal(tile: Path) -> None:
-    ours = segment("segment", tile, "-l", BASE, "-o", "tile.laz")
-    theirs = measure("pdal translate smrf", "pdal", "translate", tile, "smrf.laz", "smrf")
+def beside_smrf(name: str, tile: Path) -> None:
+    """The better of two runs each, since the first may compile kernels."""
+    ours = segment(name, tile, "-l", BASE, "-o", "tile.laz", "--device", "cpu", repeats=2)
+    theirs = measure("pdal translate smrf", "pdal", "translate", tile, "smrf.laz", "smrf", repeats=2)
     print(f"  segment takes {ours / theirs:.2f} times as long")
+
+
+def avx2(tile: Path) -> None:
+    with patch.dict(os.environ, AVX2):
+        beside_smrf("segment, held to AVX2", tile)
+
+
+def pdal(tile: Path) -> None:
+    beside_smrf("segment", tile)
     ours = measure("preprocess", "cityseg", "preprocess", tile, "-o", "store")
     thinning = "voxeldownsize", "--filters.voxeldownsize.cell", 0.2 / metres_per_unit(tile)
     theirs = measure("pdal translate voxeldownsize", "pdal", "translate", tile, "thin.laz", *thinning)
@@ -86,6 +108,6 @@ def inputs(tile: Path) -> None:
 if __name__ == "__main__":
     tile_path, parts = Path(sys.argv[1]).resolve(), sys.argv[2:]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for part in (start, pdal, products, inputs):  # the first also compiles the kernels
+        for part in (start, pdal, avx2, products, inputs):  # the first also compiles the kernels
             if not parts or part.__name__ in parts:
                 part(tile_path)

@@ -68,8 +68,8 @@ def test_files_arrays_and_an_encoded_cloud_give_one_answer(tile, town, monkeypat
 
 def test_a_gpus_free_memory_sets_the_batch_and_the_batch_changes_no_label(town, monkeypatch):
     sizes = []
-    for free in (2**28, 2**36):
-        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _, free=free: (free, 2**37))
+    for free in (2**28, 2**42):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _, free=free: (free, 2**42))
         sizes.append(encode.batch_voxels(torch.device("cuda")))
     assert sizes[0] < 20_000 and sizes[1] == encode.BATCH_VOXELS["cuda"]
     answers = []

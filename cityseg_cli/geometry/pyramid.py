@@ -5,10 +5,12 @@ follows from its parent's by two look-ups, with no hashing.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,10 +18,15 @@ from cityseg_cli.geometry.curves import BITS, Curve, curve_code, z_cells, z_code
 from cityseg_cli.geometry.neighbours import Neighbours, Runs, child_neighbours
 
 FEW_VOXELS = 500  # for which a CPU finds neighbours sooner by searching than from coarser levels
-_OFFSETS = torch.cartesian_prod(*[torch.arange(-1, 2)] * 3)  # (27, 3)
-_REACHED = torch.cartesian_prod(*[torch.arange(2)] * 3)[:, None] + _OFFSETS  # (8 octants, 27, 3)
-_PARENT_OFFSET = (((_REACHED >> 1) + 1) * torch.tensor([9, 3, 1])).sum(2)
-_OCTANT = ((_REACHED & 1) * torch.tensor([4, 2, 1])).sum(2)
+
+
+@cache
+def _steps(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """The 27 offsets of a cube. Then (8, 27), from each octant by each offset: the parent's offset, and the octant."""
+    offsets = torch.cartesian_prod(*[torch.arange(-1, 2)] * 3)
+    reached = torch.cartesian_prod(*[torch.arange(2)] * 3)[:, None] + offsets
+    parent, octant = ((reached >> 1) + 1) * torch.tensor([9, 3, 1]), (reached & 1) * torch.tensor([4, 2, 1])
+    return offsets.to(device), parent.sum(2).to(device), octant.sum(2).to(device)
 
 
 @dataclass(frozen=True)
@@ -55,10 +62,11 @@ class Level:
     @cached_property
     def neighbours(self) -> Neighbours:
         device = self.keys.device
+        offsets, *steps = _steps(device)
         if self.coarser is None or self.runs is None:
             if self.keys.is_cpu and len(self.keys) > FEW_VOXELS and self.bits > 2:
                 return build_pyramid(self.keys, self.size, 3, self.bits)[0].neighbours
-            cells = self.cells[:, None] + _OFFSETS.to(device)
+            cells = self.cells[:, None] + offsets
             wanted = self.samples[:, None] << 3 * self.bits | z_code(*cells.clamp(min=0).unbind(2))
             found = torch.searchsorted(self.keys, wanted).clamp(max=len(self.keys) - 1)
             inside = ((cells >= 0) & (cells < 1 << self.bits)).all(2)
@@ -67,7 +75,7 @@ class Level:
         # The spare first row is the one that an absent parent, -1, reads.
         children = torch.full((len(self.coarser.keys) + 1, 8), -1, dtype=torch.int32, device=device)
         children[self.runs.parents + 1, octants] = torch.arange(len(self.keys), dtype=torch.int32, device=device)
-        coarse, steps = self.coarser.neighbours.table, (_PARENT_OFFSET.to(device), _OCTANT.to(device))
+        coarse = self.coarser.neighbours.table
         return Neighbours(child_neighbours(coarse, self.runs.parents, octants, children, *steps))
 
     def patches(self, curve: Curve | Literal["serpentine"], size: int) -> Patches:
@@ -77,17 +85,30 @@ class Level:
         else:
             x, y, z = self.cells.unbind(1)
             order = (self.samples << 3 * self.bits | curve_code(curve, x, y, z, self.bits)).argsort()
-        counts = torch.bincount(self.samples)
-        stretches = (counts + size - 1) // size
-        owner = torch.repeat_interleave(stretches)
-        rank = torch.arange(len(owner), device=owner.device) - (stretches.cumsum(0) - stretches)[owner]
-        starts = (counts.cumsum(0) - counts)[owner] + rank * counts[owner] // stretches[owner]
+        starts, longest = self._stretches(size)
         ends = functional.pad(starts[1:], (0, 1), value=len(order))
-        slots = starts[:, None] + torch.arange(int((ends - starts).max()), device=order.device)
-        filled = slots < ends[:, None]
-        places = torch.empty_like(order)
-        places[order] = filled.flatten().nonzero()[:, 0]
-        return Patches(order[slots.minimum(ends[:, None] - 1)], filled, places)
+        slots, ranks = (
+            starts[:, None] + torch.arange(longest, device=order.device),
+            torch.arange(len(order), device=order.device),
+        )
+        rows, places = torch.searchsorted(ends, ranks, right=True), torch.empty_like(order)
+        places[order] = rows * longest + ranks - starts[rows]
+        return Patches(order[slots.minimum(ends[:, None] - 1)], slots < ends[:, None], places)
+
+    @cached_property
+    def _sample_sizes(self) -> NDArray[np.int64]:
+        """The voxels in each sample that has any. On the host, so that a GPU is waited for only once."""
+        return torch.unique_consecutive(self.samples, return_counts=True)[1].cpu().numpy()
+
+    def _stretches(self, size: int) -> tuple[Tensor, int]:
+        """Where each begins, and the greatest length."""
+        counts = self._sample_sizes
+        stretches, firsts = -(-counts // size), counts.cumsum() - counts
+        starts = [
+            first + np.arange(parts) * count // parts
+            for first, count, parts in zip(firsts, counts, stretches, strict=True)
+        ]
+        return torch.from_numpy(np.concatenate(starts)).to(self.keys.device), int(max(-(-counts // stretches)))
 
 
 def build_pyramid(keys: Tensor, size: float, depth: int, bits: int = BITS) -> list[Level]:

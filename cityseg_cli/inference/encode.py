@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ from cityseg_cli.store.prepared import PreparedCloud
 
 BATCH_VOXELS = {"cpu": 20_000, "cuda": 3_000_000}  # tiles join a batch until it has this many, or a GPU is full
 GPU_BYTES = 8000  # a generous allowance for each voxel
+GPU_SHARE = 4 * 2**30  # bytes for each region that uses a GPU at the same time, past the first `AT_ONCE`
 
 Result = TypeVar("Result")
 
@@ -39,9 +41,15 @@ class EncodedTiles:
     weights: Tensor  # (N,)
 
 
+def regions_at_once(device: torch.device) -> int:
+    """How many may use the device. A region's own steps on the CPU leave a GPU free for the others."""
+    cores = numba.get_num_threads()
+    return max(AT_ONCE, min(cores, torch.cuda.mem_get_info(device)[0] // GPU_SHARE) if device.type == "cuda" else cores)
+
+
 def batch_voxels(device: torch.device) -> int:
     if device.type == "cuda":
-        return min(BATCH_VOXELS["cuda"], torch.cuda.mem_get_info(device)[0] // GPU_BYTES // AT_ONCE)
+        return min(BATCH_VOXELS["cuda"], torch.cuda.mem_get_info(device)[0] // GPU_BYTES // regions_at_once(device))
     return BATCH_VOXELS[device.type]
 
 
@@ -57,8 +65,8 @@ class TileEncoder:
     def __init__(self, network: PointNetwork, device: torch.device, votes: int = 1) -> None:
         self.network, self.votes = network.for_inference(device), votes
         self.device = next(network.parameters()).device  # with its number: a new thread starts on the first GPU
-        self.batch_voxels = batch_voxels(device)
-        self._queue, self._places = threading.Lock(), threading.Semaphore(AT_ONCE)
+        self.batch_voxels, self._at_once = batch_voxels(device), regions_at_once(device)
+        self._queue, self._places = threading.Lock(), threading.Semaphore(self._at_once)
 
     def within_memory(self, region: Region, work: Callable[[Region, Iterator[EncodedTiles]], Result]) -> Result:
         """The work's result for the region's tiles. If the GPU's memory runs out, it begins again, a tile at a time.
@@ -72,7 +80,7 @@ class TileEncoder:
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
-        with self._taking(AT_ONCE):
+        with self._taking(self._at_once):
             return work(region, self.encode(region, singly=True))
 
     @contextmanager

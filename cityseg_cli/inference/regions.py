@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from cityseg_cli.geometry.cells import cell_key
 from cityseg_cli.geometry.grids import LOCAL_GRID, Window, grid_sample
 from cityseg_cli.inference.cleaning import without_false_colour, without_noise
 from cityseg_cli.machine import in_threads
@@ -24,7 +25,9 @@ OVERLAP = 4  # metres that a tile reaches into each neighbour
 TILES = 3  # along a region
 REGION = TILES * TILE * 1000  # millimetres
 CROP_MARGIN = 24  # metres
-AT_ONCE = 2  # regions. That keeps the cores busy through the steps that use only one, and each takes memory.
+# Regions run side by side, which keeps the cores busy through the steps that use only one. Each takes memory.
+AT_ONCE = 2  # however full they are
+VOXELS_AT_ONCE = {"cpu": 3_000_000, "cuda": 12_000_000}  # past that. With a GPU, the network's memory is the card's.
 
 
 @dataclass(frozen=True)
@@ -114,12 +117,20 @@ def regions(cloud: PreparedCloud, radius: float) -> Iterator[Region]:
     return (region for corner in region_corners(cloud) if len((region := region_at(corner, cloud, radius)).own))
 
 
-def over_regions(work: Callable[[NDArray[np.int64]], int], corners: NDArray[np.int64]) -> Iterator[int]:
-    """The work's result for each corner, from threads that share out the caller's cores."""
+def regions_that_fit(cloud: PreparedCloud, device: torch.device) -> int:
+    """How many as full as the cloud's fullest may be in memory at once."""
+    columns = cloud.columns
+    region = np.unique(cell_key(columns["x"] // REGION, columns["y"] // REGION), return_inverse=True)[1]
+    fullest = np.bincount(region, np.diff(columns["local"]).ravel()).max(initial=1)
+    return max(AT_ONCE, int(VOXELS_AT_ONCE[device.type] / fullest))
+
+
+def over_regions(work: Callable[[NDArray[np.int64]], int], corners: NDArray[np.int64], most: int) -> Iterator[int]:
+    """The work's result for each corner, from at `most` so many threads, which share out the caller's cores."""
     cores, torch_threads = numba.get_num_threads(), torch.get_num_threads()
     # Numba's own pool, which it uses where there is no OpenMP, serves only one thread at a time.
-    threads = 1 if len(corners) < 2 * AT_ONCE or numba.threading_layer() == "workqueue" else min(AT_ONCE, cores)
+    threads = 1 if numba.threading_layer() == "workqueue" else max(1, min(most, cores, len(corners) // 2))
     try:
-        yield from in_threads(work, corners, threads, partial(use_threads, cores // threads))
+        yield from in_threads(work, corners, threads, partial(use_threads, round(cores / threads)))
     finally:
         torch.set_num_threads(torch_threads)

@@ -22,7 +22,7 @@ from cityseg_cli.inference.refiners.surfaces import Surfaces, tells_surfaces_apa
 from cityseg_cli.inference.refiners.taught import Taught
 from cityseg_cli.inference.refiners.terrain_fit import TerrainFit
 from cityseg_cli.inference.refiners.wide_roofs import WideRoofs
-from cityseg_cli.inference.regions import Region, over_regions, region_at
+from cityseg_cli.inference.regions import Region, over_regions, region_at, regions_that_fit
 from cityseg_cli.inference.scores import Groups, Refiner, Scores, group_probabilities, merge
 from cityseg_cli.inference.things import graph_vectors, new_things, unchecked_things
 from cityseg_cli.network.checkpoint import Checkpoint
@@ -156,7 +156,9 @@ class Segmenter:
             return len(region.own) - sum(looked)
 
         with gpu_work(cloud.facts.source), Selection(self.candidates, self.groups, cloud, window) as selection:
-            for done in over_regions(label, selection.corners(neighbours)):
+            for done in over_regions(
+                label, selection.corners(neighbours), regions_that_fit(cloud, self.encoder.device)
+            ):
                 advance(done)
             square_metres = selection.finish(answers.labels)
         self.decider.mark_rest(answers, cloud, cropped=window is not None)

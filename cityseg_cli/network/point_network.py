@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cityseg_cli.geometry.grids import CONTEXT_GRID, LOCAL_GRID
-from cityseg_cli.geometry.pyramid import Level, build_pyramid
+from cityseg_cli.geometry.pyramid import build_pyramid
 from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.kernels.products import HAS_BYTES
 from cityseg_cli.network.attention import Context, ContextAttention, bf16
@@ -67,12 +67,9 @@ class PointNetwork(nn.Module):
             features = encoder(self._inputs(voxels), pyramid)[-1]
         return Context(features, pyramid[-1].centres, pyramid[-1].samples, shared)
 
-    def pyramid(self, keys: Tensor) -> list[Level]:
-        return build_pyramid(keys, LOCAL_GRID, len(self.config.encoder.widths))
-
     def forward(self, voxels: Voxels, context: Context | None) -> Tensor:
         """Equations 1, 3 and 4: the features of each local voxel, for the head."""
-        pyramid = self.pyramid(voxels.keys)
+        pyramid = build_pyramid(voxels.keys, LOCAL_GRID, len(self.config.encoder.widths))
         with bf16(voxels.keys.device, voxels.keys.is_cuda):
             *skipped, bottleneck = self.local_encoder(self._inputs(voxels), pyramid)
             if self.context_attention:

@@ -19,6 +19,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_a
 from cityseg_cli.kernels import operations, reference
 
 INDEXING = ("index", "index_put", "index_put_", "_index_put_impl_")
+WAITING = ("_local_scalar_dense", "nonzero", "bincount", "unique_consecutive", "_unique2", "masked_select", "equal")
 
 
 @dataclass
@@ -29,6 +30,9 @@ class Card:
     triton_fault: Exception | None = None
     peak: int = 0  # bytes, since the memory last ran out
     launches: int = 0  # of Triton's kernels
+    uploads: int = 0
+    downloads: int = 0
+    waits: int = 0  # other times that the host waits for the card: for a number, or for the size of a result
 
 
 card = Card()
@@ -88,6 +92,7 @@ class CudaTensor(torch.Tensor):
         return f"CudaTensor({self.on_cpu})"
 
     def tolist(self):
+        card.downloads += 1
         return self.on_cpu.tolist()
 
 
@@ -112,6 +117,17 @@ def _each_tensor(function, value):
     return function(value) if isinstance(value, torch.Tensor) else value
 
 
+def _count(name, args, kwargs, to_gpu):
+    indices = [part for part in args[1] if part is not None] if name in INDEXING else []
+    if name in ("_to_copy", "copy_"):
+        source, to_gpu = (args[1], args[0].is_cuda) if name == "copy_" else (args[0], to_gpu)
+        card.uploads += source.is_cpu and to_gpu
+        card.downloads += source.is_cuda and not to_gpu
+    card.uploads += sum(part.is_cpu for part in indices)
+    card.waits += name in WAITING or any(part.dtype == torch.bool for part in indices)
+    card.waits += name == "repeat_interleave" and kwargs.get("output_size") is None
+
+
 def _compute(operation, args, kwargs):
     tensors = []
     _each_tensor(tensors.append, (args, *kwargs.values()))
@@ -121,6 +137,7 @@ def _compute(operation, args, kwargs):
         return operation(*args, **kwargs)
     if card.fault:
         raise RuntimeError(card.fault)
+    _count(name, args, kwargs, to_gpu)
     if from_gpu:
         _check_devices(name, operation._schema.is_mutable, args, tensors)
     plain, *keywords = _each_tensor(lambda part: getattr(part, "on_cpu", part), (args, *kwargs.values()))

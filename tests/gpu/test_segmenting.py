@@ -10,10 +10,14 @@ import torch
 
 import cityseg_cli
 from cityseg_cli import CitysegError, EvalOptions, Points, SegmentOptions
+from cityseg_cli.files import ScratchFolder
 from cityseg_cli.inference.recognition import recogniser
+from cityseg_cli.inference.segmenter import Segmenter
+from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.siglip import Siglip
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import simulate_tile
+from cityseg_cli.store.prepare import prepare_points
 from tests.gpu.pretend import card, insert
 
 SURFACES = "roof,road,grass,tree"  # without labels, vegetation is split by height
@@ -40,6 +44,19 @@ def test_a_gpu_gives_the_labels_of_a_cpu(labels, capability, share, street):
     assert_agree(*(cityseg_cli.label_points(street, labels, options) for options in (GPU, CPU)), share)
     assert card.launches > 10
     assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_a_region_s_tiles_share_their_transfers(street):
+    counts, model = [], Checkpoint.load()
+    segmenter = Segmenter.for_options(model, GPU.with_labels("ground,vegetation,building"))
+    for shift in ([0, 0, 0], [0, 0, 0], [70, 56, 0]):  # a first time, then within one tile, and over four
+        with ScratchFolder() as scratch:
+            cloud = prepare_points([Points(np.add(street.xyz, shift)[::8])], "the street", scratch / "cloud")
+            insert()
+            segmenter.label_points(cloud)
+        counts.append((card.uploads, card.downloads, card.waits))
+    assert counts[1] == counts[2]
+    assert counts[1] == (11, 2, 10)
 
 
 def test_a_gpu_sees_the_picture_as_a_cpu_does(street, picture, dino):

@@ -2,12 +2,24 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import numpy as np
+import pytest
 import torch
 
 from cityseg_cli.inference.encode import TileEncoder
+from cityseg_cli.inference.regions import regions_that_fit
 from cityseg_cli.network.config import NetworkConfig
 from cityseg_cli.network.point_network import PointNetwork
+from cityseg_cli.store.prepared import COLUMNS
+
+
+@pytest.mark.parametrize(("voxels", "fitting"), [(100_000, 15), (500_000, 3), (9_000_000, 2)])
+def test_the_fullest_region_limits_how_many_run_at_once(voxels, fitting):
+    columns = np.zeros(3, COLUMNS)
+    columns["x"], columns["local"][:, 1] = [-16_000, 0, 16_000], voxels
+    assert regions_that_fit(SimpleNamespace(columns=columns), torch.device("cpu")) == fitting
 
 
 def test_no_region_fails_because_of_another_thread(monkeypatch):
