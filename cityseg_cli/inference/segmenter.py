@@ -156,9 +156,8 @@ class Segmenter:
             return len(region.own) - sum(looked)
 
         with gpu_work(cloud.facts.source), Selection(self.candidates, self.groups, cloud, window) as selection:
-            for done in over_regions(
-                label, selection.corners(neighbours), regions_that_fit(cloud, self.encoder.device)
-            ):
+            most = regions_that_fit(cloud, self.encoder.device)
+            for done in over_regions(label, selection.corners(neighbours), most):
                 advance(done)
             square_metres = selection.finish(answers.labels)
         self.decider.mark_rest(answers, cloud, cropped=window is not None)
