@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn.neural_network import MLPClassifier
 
-from cityseg_cli.geometry.crowns import PIXEL, Crowns, canopy, same_tree
+from cityseg_cli.geometry.crowns import PIXEL, Crowns, same_tree
 from cityseg_cli.geometry.masks import closed
 from cityseg_cli.geometry.overhead import shown_cells
 from cityseg_cli.simulator.appearance.material import codes
@@ -21,14 +21,15 @@ from cityseg_cli.simulator.run import tile_world
 from cityseg_cli.simulator.sensors import lidar, photogrammetry
 
 PLACES = (Place.FOREST, Place.SUBURB, Place.CAMPUS, Place.VILLAGE, Place.AVENUES, Place.RESORT, Place.FARM)
-TOWNS, SIZE, FIRST_SEED, VIEWS = 56, 96, 90_000, 4
+TOWNS, FORESTS, SIZE, FIRST_SEED, VIEWS = 56, 14, 96, 90_000, 3
 TREE_CODES = [codes()[name] for name in ("broadleaf tree", "conifer", "palm tree")]
-HIDDEN, PASSES = 12, 2
+HIDDEN, PASSES = 16, 2
 
 
-def scanned(number: int) -> tuple[np.ndarray, np.ndarray]:
-    """X, Y and height of each point, and the number of its tree or 0."""
-    world = tile_world(FIRST_SEED + number, 0, SimulationOptions(SIZE, place=PLACES[number % len(PLACES)]))
+def scanned(number: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """X, Y and height of each point, the number of its tree or 0, and the conifers' share of the foliage."""
+    place = PLACES[number % len(PLACES)] if number < TOWNS else Place.FOREST
+    world = tile_world(FIRST_SEED + number, 0, SimulationOptions(SIZE, place=place))
     rand = Random(f"crowns {number}")
     points = lidar.scan(world, rand, 12, False) if number % 4 else photogrammetry.reconstruct(world, rand, 12)
     xyz, owners, leafy = points.xyz.copy(), np.zeros(len(points.xyz), int), np.isin(points.codes, TREE_CODES)
@@ -40,13 +41,22 @@ def scanned(number: int) -> tuple[np.ndarray, np.ndarray]:
         distances = np.square((xyz[leafy, None] - blobs[near, :3]) / blobs[near][..., [3, 3, 4]]).sum(2)
         owners[leafy] = tree_of[near[np.arange(len(near)), distances.argmin(1)]] + 1
         xyz[:, 2] -= np.array([0, *(tree.ground for tree in trees)])[owners]
-    return xyz, owners
+    return xyz, owners, (points.codes == codes()["conifer"]).sum() / max(leafy.sum(), 1)
 
 
-def views(xyz: np.ndarray, owners: np.ndarray, rand: Random) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Canopies and their cells' trees. They are thinned and stretched, since real ones vary more."""
+def views(
+    xyz: np.ndarray, owners: np.ndarray, conifers: float, rand: Random
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Canopies and their cells' trees, thinned and stretched at random.
+
+    The simulator's crowns widen in step with their height. Real low trees are wider, and real conifers stand closer.
+    """
+    usual = (np.median(xyz[owners > 0, 2]).clip(4, 25) / 10) ** -0.35 * (1 - 0.45 * conifers) if owners.any() else 1
     for _ in range(VIEWS):
-        wider, kept = rand.spread(0.8, 1.5), np.flatnonzero(rand.arrays().random(len(xyz)) < rand.spread(0.25, 1.5))
+        wider, kept = (
+            usual * rand.spread(0.85, 1.55),
+            np.flatnonzero(rand.arrays().random(len(xyz)) < rand.spread(0.2, 1.5)),
+        )
         kept = kept[np.lexsort((xyz[kept, 2], owners[kept] > 0))]  # the last of a cell stays
         cells = tuple((xyz[kept, :2].clip(0, SIZE) * wider / PIXEL).astype(int).T)
         trees = np.full([int(SIZE * wider / PIXEL) + 1] * 2, -1)
@@ -54,15 +64,15 @@ def views(xyz: np.ndarray, owners: np.ndarray, rand: Random) -> Iterator[tuple[n
         trees[cells], heights[cells] = owners[kept], xyz[kept, 2] * (owners[kept] > 0) * rand.spread(0.8, 1.25)
         shown = shown_cells(trees >= 0, closed(trees >= 0, 2))
         if heights.max() > 3:
-            yield canopy(heights.take(shown)), trees.take(shown).clip(0)
+            yield heights.take(shown), trees.take(shown).clip(0)
 
 
-def examples(surface: np.ndarray, trees: np.ndarray, weights: dict | None) -> Iterator[np.ndarray]:
+def examples(heights: np.ndarray, trees: np.ndarray, weights: dict | None) -> Iterator[np.ndarray]:
     """Features, the answer and a weight for each pair that is met while the truth, or else the model, merges."""
-    crowns, known, seen = Crowns(surface), trees > 0, set()
+    crowns, known, seen = Crowns(heights), trees > 0, set()
     while True:
         pairs, features = crowns.neighbours()
-        numbers, shape = crowns.numbers[crowns.basins], (len(crowns.numbers), trees.max() + 1)
+        numbers, shape = crowns.of_cells(), (len(crowns.numbers), trees.max() + 1)
         main = np.asarray(sparse.csr_array((np.ones(known.sum()), (numbers[known], trees[known])), shape).argmax(1))
         same, sizes = np.equal(*main[pairs].T), np.bincount(numbers.ravel(), minlength=shape[0])[pairs]
         keys = list(map(tuple, np.hstack([pairs, sizes]).tolist()))
@@ -75,7 +85,7 @@ def examples(surface: np.ndarray, trees: np.ndarray, weights: dict | None) -> It
 def fitted(canopies: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, np.ndarray]:
     weights, rows = None, []
     for _ in range(PASSES):
-        rows += [each for surface, trees in canopies for each in examples(surface, trees, weights)]
+        rows += [each for heights, trees in canopies for each in examples(heights, trees, weights)]
         table = np.vstack(rows)
         table = table[np.random.default_rng(0).choice(len(table), 120_000, p=table[:, -1] / table[:, -1].sum())]
         features, same = table[:, :-2], table[:, -2]
@@ -94,4 +104,4 @@ def fitted(canopies: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, np.ndarra
 
 
 if __name__ == "__main__":
-    np.savez(sys.argv[1], **fitted([view for n in range(TOWNS) for view in views(*scanned(n), Random(n))]))
+    np.savez(sys.argv[1], **fitted([view for n in range(TOWNS + FORESTS) for view in views(*scanned(n), Random(n))]))

@@ -15,13 +15,14 @@ from cityseg_cli.export.objects.components import outlines
 from cityseg_cli.export.objects.kinds import Kind, MapObject, Survey
 from cityseg_cli.export.request import Advance
 from cityseg_cli.export.squares import RasterWindow
-from cityseg_cli.geometry.crowns import PIXEL, Numbers, canopy, crown_numbers
+from cityseg_cli.geometry.crowns import PIXEL, Numbers, find_crowns
 from cityseg_cli.geometry.ground import Levels
 
 BLOCK, _HALO = 512, 80  # cells
 _FIELDS: Fields = {"top_x": float, "top_y": float, "crown_diameter_m": float}
-_LOWEST_TREE, _HIGHEST_HEDGE, _WIDEST_HEDGE = 2.5, 4.0, 4.0  # metres
+_LOWEST_TREE, _HIGHEST_HEDGE, _WIDEST_HEDGE = 2.5, 3.5, 3.0  # metres
 _HEDGE_SHAPE = 2.5  # times as long as wide
+_SLENDEREST = 10  # times as high as wide; anything more is a scrap of a wrong label
 _FEWEST_POINTS = 3
 _SPIKE = 5.0  # metres over all but two of the cells within 1 m, of a bird or a wire
 
@@ -45,10 +46,8 @@ def _block_trees(survey: Survey, labels: set[int], block: RasterWindow) -> Itera
         return
     ground = ndimage.uniform_filter(survey.ground.over(window), 3)  # its cells of 1 m are steps on a slope
     heights = _without_spikes(np.where(tops > 0, np.nan_to_num(elevations(tops) - ground), 0))
-    if not (surface := canopy(view.filled(heights.ravel()))).any():
-        return
-    (crowns, basins), label_map, plane = crown_numbers(surface), view.top_labels(labels), survey.squares.plane
-    crowns = _without_hedges(crowns, surface)
+    found, label_map, plane = find_crowns(view.filled(heights.ravel())), view.top_labels(labels), survey.squares.plane
+    crowns, basins = _without_hedges(found.of_cells(), found.surface), found.basins
     core = np.zeros(window.shape, bool)
     core[block.inside(window)] = True
     for number, box in enumerate(ndimage.find_objects(crowns), start=1):
@@ -64,10 +63,12 @@ def _block_trees(survey: Survey, labels: set[int], block: RasterWindow) -> Itera
         across, up, _ = places_and_confidences(tops[top])
         place = np.array([window.west + top[1] + across, window.south + top[0] + up]) * PIXEL
         area = cells.area * PIXEL**2 * float(plane.stretch(place).diagonal().prod())
+        if heights[top] > _SLENDEREST * (diameter := 2 * math.sqrt(area / math.pi)):
+            continue
         label = int(np.bincount(label_map[box][own]).argmax())
         confidence = float(places_and_confidences(tops[box][own])[2].mean())
         x, y = (place / plane.scale).round(2 + max(round(math.log10(plane.scale[0])), 0)).tolist()  # to about 1 cm
-        values = {"top_x": x, "top_y": y, "crown_diameter_m": round(2 * math.sqrt(area / math.pi), 2)}
+        values = {"top_x": x, "top_y": y, "crown_diameter_m": round(diameter, 2)}
         outline = shapely.transform(cells, lambda xy: xy * (PIXEL / plane.scale))
         yield MapObject(survey.new_id(label), label, outline, area, float(heights[top]), confidence, values=values)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from cityseg_cli.geometry.connectivity import connected
-from cityseg_cli.geometry.crowns import Numbers, basins, canopy, crown_numbers
+from cityseg_cli.geometry.crowns import Numbers, basins, find_crowns
 from cityseg_cli.geometry.masks import Mask, dilated, nearest
 from cityseg_cli.inference.conditions.layers import CELL, QUARTER, Layer
 
@@ -36,7 +36,7 @@ def _completed(numbers: Numbers, mask: Mask, reach: int) -> Numbers:
 
 def crowns(layer: Layer, mask: Mask, trees: bool) -> Numbers:
     """Low foliage beside a crown is its skirt if all are `trees`. Otherwise it is undergrowth, which makes patches."""
-    numbers = np.where(mask, crown_numbers(canopy(layer["height"] * mask))[0], 0)
+    numbers = np.where(mask, find_crowns(layer["height"] * mask).of_cells(), 0)
     raised = mask & (trees | (layer["height"] > 2))
     return _completed(np.where(numbers > 0, numbers, _completed(numbers, raised, 4)), mask, 0)
 
