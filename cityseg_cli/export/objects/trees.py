@@ -22,7 +22,7 @@ BLOCK, _HALO = 512, 80  # cells
 _FIELDS: Fields = {"top_x": float, "top_y": float, "crown_diameter_m": float}
 _LOWEST_TREE, _HIGHEST_HEDGE, _WIDEST_HEDGE = 2.5, 3.5, 3.0  # metres
 _HEDGE_SHAPE = 2.5  # times as long as wide
-_SLENDEREST = 10  # times as high as wide; anything more is a scrap of a wrong label
+_LEAST_CROWN = 0.4  # m² for each metre of height; less is a scrap of a wire or a wall with the wrong label
 _FEWEST_POINTS = 3
 _SPIKE = 5.0  # metres over all but two of the cells within 1 m, of a bird or a wire
 
@@ -63,12 +63,12 @@ def _block_trees(survey: Survey, labels: set[int], block: RasterWindow) -> Itera
         across, up, _ = places_and_confidences(tops[top])
         place = np.array([window.west + top[1] + across, window.south + top[0] + up]) * PIXEL
         area = cells.area * PIXEL**2 * float(plane.stretch(place).diagonal().prod())
-        if heights[top] > _SLENDEREST * (diameter := 2 * math.sqrt(area / math.pi)):
+        if area < _LEAST_CROWN * heights[top]:
             continue
         label = int(np.bincount(label_map[box][own]).argmax())
         confidence = float(places_and_confidences(tops[box][own])[2].mean())
         x, y = (place / plane.scale).round(2 + max(round(math.log10(plane.scale[0])), 0)).tolist()  # to about 1 cm
-        values = {"top_x": x, "top_y": y, "crown_diameter_m": round(diameter, 2)}
+        values = {"top_x": x, "top_y": y, "crown_diameter_m": round(2 * math.sqrt(area / math.pi), 2)}
         outline = shapely.transform(cells, lambda xy: xy * (PIXEL / plane.scale))
         yield MapObject(survey.new_id(label), label, outline, area, float(heights[top]), confidence, values=values)
 
