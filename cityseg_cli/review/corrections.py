@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -51,6 +52,7 @@ def _key(example: Example) -> str:
 class Corrections:
     def __init__(self, session: Session, history: History) -> None:
         self.session, self._history, self._lock = session, history, threading.Lock()
+        session.forget(history.examples)  # else a model that was taught them would keep those that are removed
         self._trained = session.model().taxonomy
         self._numbers: dict[str, int] = {}  # of each label that the page has been shown
         self._taught: Examples = ()
@@ -69,7 +71,7 @@ class Corrections:
         with self._current() as examples:
             replaced = [each for each in examples if _key(each) == mark.replacing]
             label = clean_label(mark.label)
-            new = [Example(label, each.x, each.y, each.z, each.rings) for each in replaced] or self._examples(mark)
+            new = [replace(each, label=label) for each in replaced] or self._examples(mark)
             if not any(map(self.session.locate, new)):
                 raise CitysegError("The cloud has no points there.")
             places = {(each.x, each.y, each.z, each.rings) for each in new}
@@ -104,7 +106,12 @@ class Corrections:
     def suggest(self) -> Json:
         with self._current():
             found = next((each for each in iter(self.session.suggest, None) if each.label), None)
-            return {"places": [self.place(found) | {"label": self._name(found.label)}] if found else []}
+            return {"places": [self.place(replace(found, label=self._name(found.label)))] if found else []}
+
+    def judged(self, label: str) -> list[Example]:
+        """The examples that say that a place is this label, or is not."""
+        with self._current() as examples:
+            return [each for each in examples if self._name(split_negation(each.label)[0]) == label]
 
     def result(self) -> tuple[Checkpoint, tuple[str, ...]]:
         """The model, and the labels that the map shows."""
@@ -115,7 +122,8 @@ class Corrections:
         def pixels(xy: Any) -> Any:
             return self.session.grid.to_pixels(np.array(xy)).round(3).tolist()
 
-        return {"at": pixels([(example.x, example.y)])[0], "rings": example.rings and [*map(pixels, example.rings)]}
+        rings = example.rings and [*map(pixels, example.rings)]
+        return {"label": example.label, "at": pixels([(example.x, example.y)])[0], "rings": rings}
 
     @contextmanager
     def _current(self) -> Iterator[Examples]:
@@ -161,7 +169,7 @@ class Corrections:
         taxonomy = self.session.model().taxonomy
         given = (split_negation(each.label)[0] for each in self._taught)
         if (leaves := class_leaves(words, taxonomy)) is not None:
-            for other in (*(each for each in given if "/" in each), *self._answer.legend):
+            for other in (*self.session.before.legend, *(each for each in given if "/" in each), *self._answer.legend):
                 with suppress(CitysegError):  # --labels may have phrases that are no class
                     if (same := class_leaves(other, taxonomy)) is not None and np.array_equal(leaves, same):
                         return other
@@ -193,7 +201,7 @@ class Corrections:
             ],
             "examples": [
                 self.place(each)
-                | {"key": _key(each), "label": each.label, "name": named[each.label]}
+                | {"key": _key(each), "name": named[each.label]}
                 | {"negated": split_negation(each.label)[1], "problem": problems.get(each, "")}
                 for each in self._taught
             ],

@@ -11,6 +11,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from cityseg_cli.documents import Settings
 from cityseg_cli.reports.layers import webp_url
 from cityseg_cli.reports.top_map import hillshade
+from cityseg_cli.review.candidates import CandidateFinder
 from cityseg_cli.review.corrections import Corrections, Json, Mark, Removal, Word
 from cityseg_cli.review.outputs import Advance, Outputs, Segment
 from cityseg_cli.review.server import Action
@@ -37,7 +38,10 @@ def _map(grid: Grid) -> Json:
 
 
 class Page:
-    def __init__(self, corrections: Corrections, examples: Path, outputs: Outputs, segment: Segment) -> None:
+    def __init__(
+        self, corrections: Corrections, finder: CandidateFinder, examples: Path, outputs: Outputs, segment: Segment
+    ) -> None:
+        self._finder = finder
         self._corrections, self._examples, self._outputs, self._segment = corrections, examples, outputs, segment
         self._map, self._saving = _map(corrections.session.grid), threading.Lock()
         loader = ChoiceLoader([PackageLoader(package, "assets") for package in (__package__, "cityseg_cli.reports")])
@@ -52,7 +56,7 @@ class Page:
             examples=self._examples.name,
             words=sorted({phrase for node in session.model().taxonomy.nodes for phrase in node.phrases}),
             longest=MAX_LENGTH,
-            data={"map": self._map, **self._corrections.opening()},
+            data={"map": self._map, "looks": self._finder.looks, **self._corrections.opening()},
         )
 
     def actions(self) -> dict[str, Action]:
@@ -64,11 +68,16 @@ class Page:
             "add": taking(Mark, corrections.add),
             "remove": taking(Removal, corrections.remove),
             "word": taking(Word, corrections.understand),
+            "candidates": taking(Word, self._candidates),
             "undo": lambda *_: corrections.undo(),
             "redo": lambda *_: corrections.redo(),
             "suggest": lambda *_: corrections.suggest(),
             "save": lambda body, advance: self._save(_Saving.model_validate_json(body).overwrite, advance),
         }
+
+    def _candidates(self, word: Word) -> Json:
+        found = self._finder.find(word.label, self._corrections.judged(word.label))
+        return {"places": [*map(self._corrections.place, found)]}
 
     def _save(self, overwrite: bool, advance: Advance) -> Json:
         """Without a command, the answer lists what would be replaced."""

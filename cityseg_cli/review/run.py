@@ -7,6 +7,7 @@ from cityseg_cli.clouds.opening import open_cloud
 from cityseg_cli.clouds.units.declarations import Kind
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.inference.options import SegmentOptions
+from cityseg_cli.review.candidates import CandidateFinder
 from cityseg_cli.review.corrections import Corrections
 from cityseg_cli.review.history import History
 from cityseg_cli.review.outputs import Advance, Outputs, Segment
@@ -37,7 +38,9 @@ def start_review(
     history = History(examples or outputs.examples)
     with ExitStack() as on_failure:
         listener = on_failure.enter_context(listening_socket(port))
-        page = Page(Corrections(Session(cloud, options, advance), history), history.path, outputs, segment)
+        session = Session(cloud, options, advance)
+        finder = CandidateFinder(cloud, options, bool(session.grid.colour.any()))
+        page = Page(Corrections(session, history), finder, history.path, outputs, segment)
         server = ReviewServer(listener, page.html, page.actions())
         on_failure.pop_all()
     return server

@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, Self
 
 from aiohttp import web
@@ -106,10 +107,11 @@ class ReviewServer:
         response = web.StreamResponse(headers=_HEADERS | {"Content-Type": "application/x-ndjson"})
         await response.prepare(request)
         outcome = asyncio.wrap_future(_in_thread(lambda: action(body, shares.append)))
-        while not (await asyncio.wait([outcome], timeout=0.5))[0]:
-            if shares:
-                await response.write(_line(progress=sum(shares)))
-        await response.write_eof(_line(**outcome.result()))
+        with suppress(ConnectionError):  # the page was closed, and the action goes on
+            while not (await asyncio.wait([outcome], timeout=0.5))[0]:
+                if shares:
+                    await response.write(_line(progress=sum(shares)))
+            await response.write_eof(_line(**outcome.result()))
         return response
 
 

@@ -1,19 +1,22 @@
 """The page in a real browser, on the yard of the tests of teaching."""
 
+import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import laspy
 import numpy as np
 import pytest
 
-from cityseg_cli import open_review
+from cityseg_cli import EncodedCloud, open_review, teach
 from cityseg_cli.clouds.opening import open_cloud
-from cityseg_cli.datasets.examples import read_examples
+from cityseg_cli.datasets.examples import Example, read_examples, write_examples
 from cityseg_cli.export.palette import label_colours
+from cityseg_cli.inference.recognition.candidates import Candidate
 from cityseg_cli.review.server import ReviewServer
-from tests.review.test_server import fetch
-from tests.training.test_teaching import OPTIONS, POINTS, SOUTH, WEST, box, shed, within
+from tests.review.test_server import bearer, fetch
+from tests.training.test_teaching import OPTIONS, POINTS, SHEDS, SOUTH, WEST, box, shed, within
 
 MARKUP = "<img src:x>{{7*7}}&amp"
 ENTER = "\ue007"
@@ -102,6 +105,44 @@ def test_a_survey_is_corrected_and_the_result_written(browser, cityseg, tile):
     assert (las.cityseg_label[within(shed("blue"))] == 4).mean() > 0.8
     cityseg(*shlex.split(command)[1:])
     assert np.array_equal(laspy.read(tile.parent / "labelled" / tile.name).cityseg_label, las.cityseg_label)
+
+
+def test_candidates_that_are_accepted_or_rejected_become_examples(browser, tile, monkeypatch):
+    def candidates(_, words, count):
+        assert words == "blue sheet"
+        cells = np.mgrid[0.2:8:0.4, 0.2:8:0.4, 0:1].reshape(3, -1).T + np.array([WEST, SOUTH, 55])
+        return [Candidate(0.5, 64, np.add(cells, (*SHEDS[name], 0))) for name in ("red", "blue", "other red")]
+
+    monkeypatch.setattr(EncodedCloud, "candidates", candidates)
+    with open_review(tile, tile.with_name("a.csv"), options=OPTIONS) as server:
+        user = User(browser, server)
+        user.press(f"lroof/blue sheet{ENTER}")
+        user.press("f")
+        browser.until(lambda _: len(user.texts("#cards li")) == 3)
+        user.press("x")
+        assert user.texts("#examples .problem") == ["waits for a yes"]
+        user.press("y")
+        assert not user.texts("#examples .problem")
+        assert 55 < float(browser.find("#labels [aria-pressed=true] small").text.split()[0]) < 150
+        user.press("\ue00cf")  # Escape first
+        browser.until(lambda _: len(user.texts("#cards li")) == 1)
+    rejected, accepted = read_examples(tile.with_name("a.csv"))
+    assert (rejected.label, accepted.label) == ("not roof/blue sheet", "roof/blue sheet")
+    assert (accepted.shape ^ box(30, 4, 38, 12)).area < 0.1
+
+
+def test_an_example_that_the_first_model_holds_too_can_be_removed(tile, tmp_path):
+    write_examples(clicks := tmp_path / "a.csv", [Example.of("water", box(14, 2, 26, 12))])
+    teach(tile, clicks, model := tmp_path / "a.safetensors", OPTIONS)
+    with open_review(tile, clicks, options=replace(OPTIONS, model=model)) as server:
+
+        def act(name, **request):
+            answer = fetch(server.url, name, json.dumps(request), **bearer(server.url))[1]
+            state = json.loads(answer.splitlines()[-1])["result"]
+            return state["examples"], next(each["area"] for each in state["classes"] if each["name"] == "water")
+
+        [example], wet = act("/redo")
+        assert act("/remove", key=example["key"])[1] < wet - 100
 
 
 def test_the_command_serves_a_cloud_without_colour_until_it_is_stopped(cityseg, write_las, monkeypatch):

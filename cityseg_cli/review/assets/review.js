@@ -121,13 +121,24 @@ function choose(name) {
 }
 
 // Whether what was typed, if anything, is a label.
-async function chooseTyped() {
+async function chooseTyped(find) {
   const typed = element("word").value.trim(), word = typed && (await inTurn(() => call("word", { label: typed })));
   if (typed && !word) return false;
   element("word").value = "";
   canvas.focus();
   if (word) choose(word.label);
+  if (find || (word?.new && data.looks)) findCandidates();
   return true;
+}
+
+async function findCandidates() {
+  if (!chosen) return tell("Choose or type the label to look for."), element("word").focus();
+  if (element("find").disabled) return;
+  element("find").disabled = true;
+  const label = chosen, found = await call("candidates", { label }, `Looking for ${label}. The first word takes a minute or two, and you can click meanwhile`);
+  element("find").disabled = false;
+  if (found?.places.length) questions.ask(`Which of these are ${label}? The likeliest come first.`, found.places);
+  else if (found) tell(`No more candidates for ${label}. Click on one yourself.`);
 }
 
 async function nextPlace() {
@@ -187,6 +198,7 @@ const KEYS = {
   d: toggle("layer", "changes", "after"),
   o: toggle("tool", "outline", "point"),
   l: () => element("word").focus(),
+  f: findCandidates,
   n: nextPlace,
   s: () => save(),
   y: () => questions.reply(questions.places[0], true),
@@ -230,6 +242,7 @@ const BUTTONS = {
   closer: () => view.zoom(1.6),
   further: () => view.zoom(1 / 1.6),
   fit: view.fit,
+  find: () => chooseTyped(true),
   next: nextPlace,
   undo: () => change("undo"),
   redo: () => change("redo"),

@@ -96,6 +96,15 @@ class Session:
         self._latest = replace(self.answer(self._model), outside=outside)
         return self._latest
 
+    def forget(self, examples: Sequence[Example]) -> None:
+        """Take out of the first model what it was taught at these places."""
+        places = {at.place for example in examples if (at := self.locate(example))}
+        kept = tuple(each for each in self._teaching.examples if each.statement.place not in places)
+        if len(kept) < len(self._teaching.examples):
+            self._teaching = replace(self._teaching, examples=kept)
+            self._start = replace(self._start, teaching=self._teaching)
+            self.before = self.teach([])
+
     def locate(self, example: Example) -> Location | None:
         if example not in self._locations:
             self._locations[example] = self._survey.locate(example_place(example, self.cloud), example.z is not None)
