@@ -81,7 +81,7 @@ def street(taxonomy):
 def _true_classes(street, monkeypatch):
     from scipy.spatial import KDTree
 
-    def score(self, region):
+    def score(self, region, *_):
         voxels, probabilities = region.scene.local, torch.zeros(len(region.needed), len(self.groups.labels))
         rows = np.flatnonzero(region.needed)
         leaves = street.codes[KDTree(street.xyz).query(voxels.xyz[rows] + region.scene.metres)[1]] - CODE
