@@ -9,6 +9,7 @@ import shapely
 from cityseg_cli.clouds.cloud import Cloud
 from cityseg_cli.datasets.examples import Example
 from cityseg_cli.datasets.features import valid_polygons
+from cityseg_cli.errors import CitysegError
 from cityseg_cli.inference.encoded import EncodedCloud
 from cityseg_cli.inference.options import SegmentOptions
 from cityseg_cli.inference.recognition.candidates import Candidate
@@ -22,11 +23,13 @@ class CandidateFinder:
 
     def __init__(self, cloud: Cloud, options: SegmentOptions, coloured: bool) -> None:
         self.looks = coloured and options.picture  # whether a new word is looked for without being asked
-        self._cloud, self._options, self._lock = cloud, options, threading.Lock()
+        self._cloud, self._options, self._coloured, self._lock = cloud, options, coloured, threading.Lock()
         self._encoded: EncodedCloud | None = None
 
     def find(self, label: str, judged: Sequence[Example]) -> list[Example]:
         """Best first, without the places that the `judged` examples have settled."""
+        if not self._coloured:
+            raise CitysegError("Candidates are found by their colour, and this cloud has none. Click on one yourself.")
         with self._lock:
             self._encoded = self._encoded or EncodedCloud(self._cloud.path, self._options)
             candidates = self._encoded.candidates(label.rpartition("/")[2], SHOWN + len(judged))

@@ -150,11 +150,13 @@ def test_the_command_serves_a_cloud_without_colour_until_it_is_stopped(cityseg, 
 
     def look_and_stop(server):
         pages.append(fetch(server.url)[1])
+        pages.append(fetch(server.url, "/candidates", '{"label": "road"}', **bearer(server.url))[1])
         raise KeyboardInterrupt
 
     monkeypatch.setattr(ReviewServer, "wait", look_and_stop)
     write_las(Path("plain.las"), POINTS.xyz)
     assert "Open http://127.0.0.1:" in cityseg("review", "plain.las", "--no-browser", "--no-picture").out
     assert "<h1>plain.las</h1>" in pages[0]
+    assert "this cloud has none. Click" in pages[1]
     Path("plain.taught.safetensors").write_text("mine")
     assert "leaves it alone" in cityseg("review", "plain.las", "--overwrite", ok=False).err
