@@ -39,8 +39,8 @@ class Outputs:
         labels = *(words if code is None else f"{words}={code}" for words, code in asked), *legend[len(asked) :]
         model.save(self.model)
         segment(self.cloud, options := replace(self._options, model=self.model.absolute(), labels=labels), advance)
-        tiles = self._source.absolute().parent
-        return segment_command([str(tiles), "-o", str(tiles / "labelled")], options)
+        tiles, results = self._source.absolute().parent, self.cloud.absolute().with_name("labelled")
+        return segment_command([str(tiles), "-o", str(results)], options)
 
     def _check(self) -> None:
         check_destination(self.model, (".safetensors",), True, is_taught)
