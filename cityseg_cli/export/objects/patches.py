@@ -92,11 +92,11 @@ def measured(survey: Survey, patch: Patch, sloping: bool, outline: shapely.Polyg
     slope = UNKNOWN
     if sloping:
         slope = main_slope(np.column_stack([*(metres @ [sample["x"], sample["y"]]), sample["z"]]), area)
-    confidence, height = float(sample["confidence"][sample["own"]].mean()), top_height(sample["height"])
+    confidence, height = float(sample["confidence"][sample["own"]].mean()), _top(sample["height"])
     return MapObject(survey.new_id(patch.label), patch.label, survey.placed(outline), area, height, confidence, slope)
 
 
-def top_height(heights: np.ndarray) -> float:
+def _top(heights: np.ndarray) -> float:
     """The highest, but for a few points that float above the rest, such as a mislabelled branch."""
     ranked = np.sort(heights[np.isfinite(heights)])
     highest = ranked[int(0.95 * len(ranked)) :]

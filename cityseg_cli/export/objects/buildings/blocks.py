@@ -29,6 +29,7 @@ _SHORTEST_PARTY_WALL = 5.0  # metres
 _SPECK, _PORCH = 5.0, 12.0  # m²: no roof by itself, and none beside a larger one
 _PARAPET, _LEAN_TO = 1.1, 2.4  # metres wide, likewise
 _ENCLOSED = 0.55  # of a roof's border, that it shares with the one it stands on
+_LEANING, _ALONG = 0.3, 0.8  # of its border and of its width, that it shares at least: less is a chance contact
 _LARGE = 375.0  # m² of a roof whose neighbours are its wings
 _BAY = 18.0  # metres: like roofs side by side that are longer than this are one hall
 _FEWEST_IN_ROW = 4
@@ -41,6 +42,7 @@ class Roof:
     xy: Floats  # (N, 2) of the cells
     area: float  # m²
     low: float  # levels, in metres
+    middle: float
     top: float
     height: float  # metres of its top over the ground
 
@@ -86,9 +88,9 @@ class Block:
 
     def _roof(self, cells: Cells) -> Roof:
         levels = np.sort(self._levels[cells])
-        low, top = levels[len(levels) // 10], levels[len(levels) * 9 // 10]
+        low, middle, top = (levels[len(levels) * tenths // 10] for tenths in (1, 5, 9))
         xy = self._relief.centres.reshape(-1, 2)[cells]
-        return Roof(cells, xy, len(cells) * self._relief.cell**2, low, top, top - self._ground[cells].mean())
+        return Roof(cells, xy, len(cells) * self._relief.cell**2, low, middle, top, top - self._ground[cells].mean())
 
     def _length(self, wall: Floats) -> float:
         return len(wall) * self._relief.cell * STAIRS
@@ -108,7 +110,7 @@ class Block:
                 del self._walls[other][number]
                 joined = np.vstack([wall, self._walls[host].get(other, wall[:0])])
                 self._walls[host][other] = self._walls[other][host] = joined
-            if roof.top < max(self.roofs[host].low - 1, self.roofs[host].top - 3):
+            if roof.middle < max(self.roofs[host].low - 1, self.roofs[host].top - 3.5):
                 self.annexes.append(roof)
             else:
                 self.roofs[host] = self._roof(np.concatenate([self.roofs[host].cells, roof.cells]))
@@ -120,7 +122,7 @@ class Block:
         shared, border = self._length(walls[other]), sum(map(self._length, walls.values()))
         if roof.area < _SPECK or 2 * roof.area / border < _PARAPET:
             return True
-        if shared < max(SHORTEST_JOINT, border / 8) or host.area < 0.8 * roof.area:
+        if shared < max(SHORTEST_JOINT, _LEANING * border) or host.area < 0.8 * roof.area:
             return False
         width, length = roof.sides
         if length > _BAY and shared > 0.7 * length:
@@ -133,9 +135,10 @@ class Block:
         """A wing or an extension: it leans on a larger roof, and has no party wall as a house of its own would."""
         roof, host, walls = self.roofs[number], self.roofs[other], self._walls[number]
         shared = self._length(walls[other])
-        if shared < max(min(0.5 * roof.sides[0], _NARROWEST_HOUSE), SHORTEST_JOINT):
+        if shared < max(min(_ALONG * roof.sides[0], _SHORTEST_PARTY_WALL), SHORTEST_JOINT):
             return False
-        is_low = roof.height < ONE_STOREY and host.top > roof.top + 1.5 and host.area > HOUSE_AREAS[0]
+        level = roof.middle + 0.5 if self.in_row else roof.top  # in a row, extensions of several heights run together
+        is_low = roof.height - (roof.top - level) < ONE_STOREY and host.top > level + 1.5 and host.area > HOUSE_AREAS[0]
         if is_low and roof.area < (HOUSE_AREAS[1] if self.in_row else 0.7 * host.area):
             return True
         if host.area < roof.area:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import shapely
 
 from cityseg_cli.errors import CitysegError
-from cityseg_cli.export.features import Feature, Fields, Layer, Value
+from cityseg_cli.export.features import Feature, Layer, Value
+from cityseg_cli.export.objects.buildings import rows
 from cityseg_cli.export.objects.buildings.faces import find_faces
 from cityseg_cli.export.objects.buildings.footprints import CHANGES, Footprint, Footprints
 from cityseg_cli.export.objects.buildings.measures import Building, measure
@@ -23,20 +23,16 @@ from cityseg_cli.export.objects.kinds import Kind, MapObject, Survey
 from cityseg_cli.export.objects.patches import Patch, label_rule, whole_outline
 from cityseg_cli.export.request import Advance
 
-_SLOPE = dict.fromkeys(("area_m2", "surface_m2", "free_m2", "tilt_deg", "azimuth_deg", "height_m"), float)
-ROOF_FACES = Layer("roof_faces", {"building": int, "face": int, **_SLOPE})
-_BUILDING: Fields = dict.fromkeys(("ground_m", "eave_m", "ridge_m", "volume_m3", "free_m2"), float)
-_SOLAR: Fields = {"building": int, "face": int, "kwp": float}
 _MOST_POINTS = 2_000_000  # of a block
 _LOWEST_CANOPY = 2.2  # metres: a lower roof that is nearly all panels is a table of a solar farm
 
 
 def building_kind(survey: Survey) -> Kind:
     finder = _Finder(survey)
-    fields = {**(_BUILDING if finder.roofs else {}), **(_SOLAR if finder.panels else {})}
-    layers: tuple[Layer, ...] = (ROOF_FACES,) if finder.roofs else ()
+    fields = {**(rows.BUILDING_FIELDS if finder.roofs else {}), **(rows.SOLAR_FIELDS if finder.panels else {})}
+    layers: tuple[Layer, ...] = (rows.ROOF_FACES,) if finder.roofs else ()
     if finder.footprints:
-        fields, layers = {**fields, "footprint": str}, (*layers, CHANGES)
+        fields, layers = {**fields, **rows.FOOTPRINT_FIELDS}, (*layers, CHANGES)
     return Kind({*finder.roofs, *finder.panels}, finder.find, fields, layers)
 
 
@@ -70,7 +66,7 @@ class _Finder:
                 yield from self._block(Patch(component.label, outline, component.sample))
         if self._on_ground:
             to_metres = survey.to_metres(np.array(self._on_ground[0].outline.bounds[:2]))
-            yield from (self._array(each, {}) for each in gather(self._on_ground, GROUND_AISLE, to_metres))
+            yield from (rows.array_row(survey, each) for each in gather(self._on_ground, GROUND_AISLE, to_metres))
         if self._has_arrays:
             survey.notes.append(f"kWp assumes {KWP_PER_M2 * 1000:g} W for each square metre of panels.")
         if self.footprints:
@@ -116,48 +112,29 @@ class _Finder:
         tables = [each for label in labels for each in find_tables(fine, label, faces, self._rules[label].least_area)]
         self._on_ground += [table for table in tables if not table.face]
         on_roofs = [table for table in tables if table.face]
+        self._has_arrays |= bool(tables)
         return [*gather(on_roofs, ROOF_AISLE, relief.to_metres)] if on_roofs else []
 
     def _objects(
         self, relief: Relief, building: Building, footprint: Footprint | None, arrays: list[Panels]
     ) -> Iterator[MapObject]:
-        survey, ground = self._survey, building.ground
+        survey, ground, area = self._survey, building.ground, building.outline.area
         number = survey.new_id(self.roofs[0])
-
-        def placed(shape: shapely.Polygon) -> shapely.Polygon:
-            return survey.placed(relief.in_cells(shape))
-
-        named: dict[str, Value] = {"footprint": footprint.name} if footprint else {}
-        parts = []
-        for n, face in enumerate(building.faces, start=1):
-            sizes = face.outline.area, face.surface, face.surface * face.free
-            figures = *np.round(sizes, 2).tolist(), *face.slope.fields.values(), round(face.level - ground, 2)
-            values = {"building": number, "face": n, **dict(zip(_SLOPE, figures, strict=True))}
-            parts.append(Feature(ROOF_FACES.name, placed(face.outline), values))
-        free = sum(face.surface * face.free for face in building.faces)
-        figures = np.round([ground, building.eave - ground, building.ridge - ground, building.volume, free], 2).tolist()
-        values = {**dict(zip(_BUILDING, figures, strict=True)), **named}
-        arrays = [
-            each if math.isfinite(each.slope.tilt) else replace(each, slope=building.faces[each.face - 1].slope)
-            for each in arrays
-        ]
-        if self.panels:
-            values["kwp"] = round(sum(each.kwp for each in arrays), 2)
-        outline, area = footprint.outline if footprint else placed(building.outline), building.outline.area
+        names: dict[str, Value] = {"building": number, "footprint": footprint.name if footprint else None}
+        outline = footprint.outline if footprint else survey.placed(relief.in_cells(building.outline))
+        parts = rows.face_rows(survey, relief, building, number)
         if self.footprints and not footprint:
             parts.append(self.footprints.change("missing", outline, area, building=number))
+        for index, each in enumerate(arrays):
+            slope = each.slope if math.isfinite(each.slope.tilt) else building.faces[each.face - 1].slope
+            arrays[index] = replace(each, slope=slope, height=each.top - ground)
+        values = names | rows.building_values(building, arrays)
+        if not self.panels:
+            del values["kwp"]
         slope = replace(building.faces[0].slope, surface=sum(face.surface for face in building.faces) / area)
-        height = float(np.maximum(building.top - ground, 0))
-        found = MapObject(number, self.roofs[0], outline, area, height, building.confidence, slope, values)
-        carrier = next((label for label in self.roofs if label in survey.wanted), None)
+        height, carrier = max(building.top - ground, 0), next((n for n in self.roofs if n in survey.wanted), None)
         for label in self.roofs:
-            own = found if label == found.label else replace(found, id=survey.new_id(label), label=label)
-            yield replace(own, parts=tuple(parts)) if label == carrier else own
-        for each in arrays:
-            yield self._array(replace(each, height=each.top - ground), {"building": number, "face": each.face, **named})
-
-    def _array(self, array: Panels, values: dict[str, Value]) -> MapObject:
-        self._has_arrays = True
-        survey, values = self._survey, {**values, "kwp": round(array.kwp, 2)}
-        outline, number = survey.placed(array.outline), survey.new_id(array.label)
-        return MapObject(number, array.label, outline, array.area, array.height, array.confidence, array.slope, values)
+            own = number if label == self.roofs[0] else survey.new_id(label)
+            found = MapObject(own, label, outline, area, height, building.confidence, slope, values)
+            yield replace(found, parts=tuple(parts)) if label == carrier else found
+        yield from (rows.array_row(survey, each, face=each.face, **names) for each in arrays)

@@ -1,6 +1,5 @@
 """A building's heights, its volume and the faces of its roof, from its outline and its block's relief."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,11 +23,15 @@ class RoofFace:
     outline: shapely.Polygon  # in the relief's metres
     slope: Slope
     level: float  # metres, at its middle
-    free: float  # its share without panels, chimneys or equipment
+    bare: float  # its share without panels, chimneys or equipment
 
     @property
     def surface(self) -> float:
         return float(self.outline.area * self.slope.surface)
+
+    @property
+    def free(self) -> float:
+        return self.surface * self.bare
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Building:
     ridge: float
     top: float
     volume: float  # m³
+    roofed: float  # the share of the outline in which a roof was seen
     confidence: float
     faces: list[RoofFace]  # largest first
 
@@ -46,7 +50,7 @@ class Building:
 def measure(
     relief: Relief, faces: Faces, roofs: Numbers, panels: Mask, outline: shapely.Polygon, cells: Cells
 ) -> Building:
-    """`cells` are those of the block that lie in the outline."""
+    """`cells` are those of the block that lie in the outline. One at least shows the building itself."""
     points, numbers, fitted = relief.points.ravel()[cells], faces.numbers.flat[cells], faces.fitted.flat[cells]
     centres, cell_area = relief.centres.reshape(-1, 2)[cells], relief.cell**2
     sizes = np.bincount(numbers, fitted) * cell_area
@@ -72,9 +76,8 @@ def measure(
     top = float(points["z"].max()) if is_spire else ridge
     volume = float(np.maximum(np.where(over > _OBSTACLE, points["z"], levels.clip(max=ridge)) - ground, 0).mean())
 
-    pieces = [(int(numbers[0]), outline)]
+    shift, pieces = corner * relief.cell, [(int(numbers[0]), outline)]
     if np.ptp(numbers):
-        shift = corner * relief.cell
         regions = regular_regions(raster, relief.cell, _LEAST_FACE, shapely.transform(outline, lambda xy: xy - shift))
         pieces = [(number, shapely.transform(shape, lambda xy: xy + shift)) for number, shape in regions]
     found = []
@@ -83,5 +86,6 @@ def measure(
         level = float(faces.levels(np.array(number), np.array(shape.centroid.coords[0])))
         slope = Slope.of(np.array([*-faces.planes[number, :2], 1]))
         found.append(RoofFace(shape, slope, level, 1 - taken[inside].mean() if inside.any() else 0))
-    confidence = float(points["confidence"][points["own"]].mean()) if points["own"].any() else math.nan
-    return Building(outline, ground, eave, ridge, top, volume * outline.area, confidence, found)
+    roofed = min(len(cells) * cell_area / outline.area, 1)
+    confidence = float(points["confidence"][points["own"]].mean())
+    return Building(outline, ground, eave, ridge, top, volume * outline.area, roofed, confidence, found)

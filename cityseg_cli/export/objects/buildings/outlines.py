@@ -35,18 +35,18 @@ def regular_regions(numbers: Numbers, cell: float, least_area: float, within: sh
     lines = shapely.linestrings(_drawn_on(edges, math.dist(frame.bounds[:2], frame.bounds[2:])))
     tiles = shapely.get_parts(shapely.polygonize([shapely.union_all([frame.boundary, *lines])]))
     tiles = tiles[shapely.intersects(frame, shapely.point_on_surface(tiles))]
-    sides, owners = _sides(tiles)
-    _, side = np.unique(sides.sum(1) @ (1, 1j), return_inverse=True)
-    order = np.argsort(side, kind="stable")
-    shared = np.flatnonzero(np.diff(side[order]) == 0)
-    pairs, sides = np.column_stack([owners[order[shared]], owners[order[shared + 1]]]), sides[order[shared]]
-    lengths = np.hypot(*(sides[:, 1] - sides[:, 0]).T)
-    on_edge = shapely.dwithin(shapely.multilinestrings(shapely.linestrings(edges)), shapely.points(sides.mean(1)), 0.01)
+    pairs, sides = _shared_sides(tiles)
+    shapely.prepare(fitted := shapely.multilinestrings(shapely.linestrings(edges)))
+    lengths, on_edge = (
+        np.hypot(*(sides[:, 1] - sides[:, 0]).T),
+        shapely.dwithin(fitted, shapely.points(sides.mean(1)), 0.01),
+    )
     chosen = _choose(tiles, numbers, cell, pairs, lengths * np.where(on_edge, _ON_EDGE, _OFF_EDGE))
     pieces = _without_crumbs(chosen, shapely.area(tiles), pairs, lengths, least_area)
     found = [(chosen[rows[0]], shapely.coverage_union_all(tiles[rows])) for rows in pieces if chosen[rows[0]]]
-    if not found:
-        return []
+    if not found:  # only a few cells, or crumbs
+        largest = max(shapes, key=shapely.area).oriented_envelope
+        return [(int(numbers.max()), shapely.transform(largest, lambda xy: xy * cell))]
     simple = shapely.coverage_simplify([shape for _, shape in found], 0.01 if within else _SPECK)
     return [(int(number), shape) for (number, _), shape in zip(found, simple, strict=True)]
 
@@ -57,6 +57,15 @@ def _sides(polygons: NDArray[np.object_] | list[shapely.Polygon]) -> tuple[Edges
     xy, ring = shapely.get_coordinates(rings, return_index=True)
     starts = np.flatnonzero((ring[1:] == ring[:-1]) & (xy[1:] != xy[:-1]).any(1))
     return np.stack([xy[starts], xy[starts + 1]], 1), owners[ring[starts]]
+
+
+def _shared_sides(tiles: NDArray[np.object_]) -> tuple[NDArray[np.intp], Edges]:
+    """The (N, 2) tiles that have a side in common, and those sides."""
+    sides, owners = _sides(tiles)
+    middles = sides.sum(1) @ (1, 1j)
+    order = np.argsort(middles, kind="stable")
+    shared = np.flatnonzero(np.diff(middles[order]) == 0)
+    return np.column_stack([owners[order[shared]], owners[order[shared + 1]]]), sides[order[shared]]
 
 
 def _drawn_on(edges: Edges, far: float) -> Edges:

@@ -11,8 +11,8 @@ from cityseg_cli.export.plane import Floats
 
 WIDTHS = (3.6, 9.0)  # metres of a house in a row
 _NARROWEST = 3.2  # metres between walls that are plain to see
-_SURE = 0.75  # of the row's depth, along which such a wall shows
-_RHYTHM = 2.7  # standard errors by which the hints at even steps must stand out
+_SURE = 0.68  # of the row's depth, along which such a wall shows
+_RHYTHM, _LIKELY = 2.7, 2.0  # standard errors by which hints at even steps must stand out; if one wall is plain to see
 _FEWEST_WALLS = 3  # in a rhythm: the two sides of an array or a dormer make none
 _HINT, _CUT, _UNEVEN = 4.0, 2.3, 8.0  # the worth of a hint, and the costs of a wall and of a width's squared log ratio
 
@@ -52,7 +52,8 @@ class Row:
         within = walls <= places[-1]
         scores = (np.interp(walls, places, contrast - contrast.mean()) * within).sum(2) / np.sqrt(within.sum(2).clip(1))
         scores[within.sum(2) < _FEWEST_WALLS] = 0
-        return float(widths[scores.max(1).argmax()]) if scores.max() > _RHYTHM else None
+        least = _LIKELY if len(self.sure_walls) > 2 else _RHYTHM
+        return float(widths[scores.max(1).argmax()]) if scores.max() > least else None
 
     @property
     def widths(self) -> list[float]:

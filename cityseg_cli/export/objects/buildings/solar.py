@@ -11,7 +11,6 @@ from scipy import ndimage
 from cityseg_cli.export.objects.buildings.outlines import regular_regions
 from cityseg_cli.export.objects.buildings.relief import Numbers, Relief, cells_by_number, drawn, grouped, linked, spread
 from cityseg_cli.export.objects.components import outlines
-from cityseg_cli.export.objects.patches import top_height
 from cityseg_cli.export.objects.slopes import Slope, main_slope
 from cityseg_cli.export.plane import Floats
 from cityseg_cli.geometry.masks import Mask, smoothed
@@ -20,6 +19,7 @@ KWP_PER_M2 = 0.2  # modules of 20% efficiency under the standard 1 kW/m²
 ROOF_AISLE, GROUND_AISLE = 2.0, 6.0  # metres between the tables of one array
 _SPILL = 3.0  # m² of a patch that may lie over the edge of its face without being another array
 _COARSE = 0.25  # metres: smoothing larger cells would wipe out single rows
+_TOP = 0.98  # the share of its points under the top of a table
 _MOST_CELLS = 2_000_000
 
 
@@ -61,7 +61,7 @@ def find_tables(relief: Relief, label: int, faces: Numbers, least_area: float) -
             shape, area = max(shapes, key=shapely.area), len(cells[number]) * relief.cell**2
             outline = relief.in_cells(shapely.transform(shape, lambda xy: xy * relief.cell))
             slope = main_slope(np.column_stack([points[axis] for axis in "xyz"]), area)
-            top, height = top_height(points["z"] - points["z"].min()) + points["z"].min(), top_height(points["height"])
+            top, height = (float(np.quantile(points[name], _TOP)) for name in ("z", "height"))
             yield Panels(label, face[number], outline, area, slope, top, height, points["confidence"].mean())
 
 
@@ -96,7 +96,9 @@ def _around(tables: np.ndarray, aisle: float, cell: float) -> shapely.Polygon:
     numbers = drawn(
         [shapely.transform(whole, lambda xy: xy - low)], tuple(((high - low) / cell + 3).astype(int)[::-1]), cell
     )
-    regular = [shape for _, shape in regular_regions(numbers, cell, min(_SPILL, whole.area / 4))]
+    regular = (
+        [shape for _, shape in regular_regions(numbers, cell, min(_SPILL, whole.area / 4))] if numbers.any() else []
+    )
     if len(regular) != 1:
         return whole.oriented_envelope
     return shapely.transform(regular[0], lambda xy: xy + low)

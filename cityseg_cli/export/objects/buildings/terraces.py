@@ -9,9 +9,9 @@ from cityseg_cli.export.objects.buildings.relief import Cells, Relief, axes
 from cityseg_cli.export.plane import Floats
 from cityseg_cli.geometry.masks import Mask
 
-DEPTHS = (5.0, 17.0)  # metres from the front of a row to its back
+DEPTHS = (4.5, 17.0)  # metres from the front of a row to its back
 _SHORTEST = 7.0  # metres of a row of two
-_NARROW = 7.5  # metres: a shallower stretch that has a neighbour all along it is one deep house
+_DEEP_HOUSE = (22.0, 7.5)  # metres: a shorter and narrower stretch with a neighbour all along it is one house
 _MOST_ROWS = 12
 _GRID = 0.8  # metres, on which the stretches are looked for
 _BEHIND = 3.0  # metres before and behind a row in which extensions show its party walls
@@ -94,8 +94,8 @@ def _row(
     core, flanks = (across > low[1] + 0.4) & (across < high[1] - 0.4), (across < low[1] - 1, across > high[1] + 1)
     if not all(each.any() for each in (core, *flanks)):
         return None  # the cells are too coarse
-    tall = built & (z > np.quantile(z[core], 0.1) - 1)
-    if high[1] - low[1] < _NARROW and max(tall[flank].mean() for flank in flanks) > 0.6:
+    tall = built & (z > np.median(z[core]) - 1.5)
+    if (high - low < _DEEP_HOUSE).all() and max(tall[flank].mean() for flank in flanks) > 0.6:
         return None
 
     off, rises = z - faces.levels(numbers, relief.xy[at]), faces.planes[numbers, :2] @ frame[:, 0]
