@@ -19,10 +19,9 @@ from cityseg_cli.network.ground_network import STRIDE, GroundNetwork, ground_inp
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
 # On a cell's lowest surface, the log-odds of ground are a sum: the weights of the two networks', and a bias.
-POINTS, LAND, BIAS = 0.6, 0.9, -0.4
-SUREST = 7.0  # of the point network's log-odds that count
+POINTS, LAND, BIAS = 0.5, 1.0, -0.5
 ABOVE = 0.7  # the share of a low surface's log-odds against ground that counts for what lies over it
-ON_SURFACE = (0.15, 0.0)  # metres from a facet within which a voxel is on it, and more for each unit of slope
+ON_SURFACE = (0.15, 0.2)  # metres from a facet within which a voxel is on it, and more for each unit of slope
 
 
 @cache
@@ -78,7 +77,7 @@ def _weigh(
         height -= east * (xyz[row, 0] - places[facet, 0]) + north * (xyz[row, 1] - places[facet, 1])
         reach = ON_SURFACE[0] + ON_SURFACE[1] * min(np.sqrt(east * east + north * north), 2)
         near, own = np.exp(-min((height / reach) ** 2, 25)), np.log(ground / (rest + 1e-12))
-        change = near * (POINTS * min(max(own, -SUREST), SUREST) + LAND * odds[facet] + BIAS - own)
+        change = near * (POINTS * own + LAND * odds[facet] + BIAS - own)
         factor = np.exp(change + (1 - near) * (height > 0) * ABOVE * min(odds[facet], 0))
         scale = 1 / (ground * factor + rest)
         for group in range(len(is_ground)):
