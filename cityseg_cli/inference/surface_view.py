@@ -1,6 +1,6 @@
 """What kind of surface each cell of the top view looks like, by the image encoder and the bundled head."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
@@ -34,17 +34,29 @@ def patch_features(picture: Picture, window: tuple[int, int], device: torch.devi
     return picture.patches[window]
 
 
-def surface_kinds(
-    head: SurfaceHead, picture: Picture, corner: tuple[float, float], wanted: NDArray[np.bool_], device: torch.device
+def blended(
+    look: Callable[[tuple[int, int]], Tensor], width: int, corner: tuple[float, float], wanted: NDArray[np.bool_]
 ) -> Tensor:
-    """(X, Y, kinds) probabilities, or zeros in windows that hold too few `wanted` cells to be looked at.
+    """(X, Y, width) what `look` gives for each window, or zeros in windows that hold too few `wanted` cells.
 
     The windows cover the region whose `corner` is given, and fade into each other as its tiles do.
     """
-    sums, ramp = torch.zeros(*wanted.shape, len(KINDS)), ((torch.arange(SIDE) + 0.5) / (2 * MARGIN)).clamp(max=1)
+    ramp = ((torch.arange(SIDE) + 0.5) / (2 * MARGIN)).clamp(max=1)
     ramp = ramp.minimum(ramp.flip(0)).square()
+    sums, totals, weights = torch.zeros(*wanted.shape, width), torch.zeros(*wanted.shape, 1), ramp[:, None] * ramp
     for x, y in windows(corner, wanted):
-        kinds = head(patch_features(picture, (x, y), device), picture.cut((x, y), SIDE)[0]).softmax(2)
-        part = sums[x : x + SIDE, y : y + SIDE]
-        part += kinds.mul_((ramp[:, None] * ramp)[..., None])[: part.shape[0], : part.shape[1]]
-    return sums.div_(sums.sum(2, keepdim=True).clamp_(min=1e-30))
+        for raster, values in ((sums, look((x, y)).mul_(weights[..., None])), (totals, weights[..., None])):
+            part = raster[x : x + SIDE, y : y + SIDE]
+            part += values[: part.shape[0], : part.shape[1]]
+    return sums.div_(totals.clamp_(min=1e-30))
+
+
+def surface_kinds(
+    head: SurfaceHead, picture: Picture, corner: tuple[float, float], wanted: NDArray[np.bool_], device: torch.device
+) -> Tensor:
+    """(X, Y, kinds) probabilities, where they are `wanted`."""
+
+    def look(window: tuple[int, int]) -> Tensor:
+        return head(patch_features(picture, window, device), picture.cut(window, SIDE)[0]).softmax(2)
+
+    return blended(look, len(KINDS), corner, wanted)

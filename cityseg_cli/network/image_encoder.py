@@ -26,6 +26,12 @@ def weights_file() -> Path:
     return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION))
 
 
+def standardised(images: Tensor) -> Tensor:
+    """(N, 3, X, Y) from 0 to 255, as models that were pretrained on photographs take them."""
+    mean, std = (torch.tensor(values).to(images)[:, None, None] for values in (MEAN, STD))
+    return (images / 255 - mean) / std
+
+
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Each (heads, tokens, width). On a CPU, a head at a time stays in the cache, and takes half the time."""
     if query.device.type != "cpu":
@@ -65,8 +71,7 @@ class ImageEncoder:
     def __call__(self, image: Tensor, patches: int) -> Tensor:
         """(patches, patches, features) of a square `image`, (3, side, side) from 0 to 255."""
         image = functional.interpolate(image[None].to(self.device), patches * PATCH, mode="bicubic", antialias=True)
-        mean, std = (torch.tensor(values).to(image)[:, None, None] for values in (MEAN, STD))
-        pixels = ((image / 255 - mean) / std).to(self.dtype)
+        pixels = standardised(image).to(self.dtype)
         x = functional.conv2d(pixels, *self._pair("embeddings.patch_embeddings.projection"), stride=PATCH)
         grid = self.positions[:, 1:].unflatten(1, (37, 37)).permute(0, 3, 1, 2)
         x = (x + functional.interpolate(grid, patches, mode="bicubic")).flatten(2).transpose(1, 2)

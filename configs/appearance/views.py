@@ -1,6 +1,6 @@
 """Every view from above that may be labelled or trained on: aerial pictures, and coloured training surveys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,10 +82,10 @@ def render(path: Path) -> Raster:
     return Raster(rgb[top] * (top >= 0)[..., None], pixel, np.where(top >= 0, z - ground, 0), corner)
 
 
-def list_views(data: Path) -> dict[str, View]:
+def list_views(data: Path, folders: Sequence[str] = ("pictures", "more-pictures")) -> dict[str, View]:
     """By name. Surveys that are for scoring are never listed."""
     views = []
-    for folder in (data / "pictures", data / "more-pictures"):
+    for folder in map(data.joinpath, folders):
         for source, facts in yaml.safe_load((folder / "sets.yaml").read_text()).items():
             for path in sorted((folder / source).rglob("*.jpg")) if source not in UNLICENSED else []:
                 name, group = path.relative_to(folder).with_suffix("").as_posix(), source

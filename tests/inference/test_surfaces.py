@@ -13,8 +13,9 @@ from cityseg_cli import Points, SegmentOptions
 from cityseg_cli.geometry.grids import Window
 from cityseg_cli.inference import surface_view
 from cityseg_cli.inference.refiners import surfaces
-from cityseg_cli.inference.refiners.panels import panel_patches
+from cityseg_cli.inference.refiners.panels import panel_odds, panel_shares
 from cityseg_cli.inference.scores import Groups, Scores
+from cityseg_cli.inference.view import Picture
 from cityseg_cli.network import image_encoder
 from cityseg_cli.network.fusion import FAMILY_OF, SURFACES
 from cityseg_cli.network.surface_head import KINDS
@@ -98,6 +99,7 @@ def refined(taxonomy, monkeypatch, network, look):
     probabilities[:, groups.of_leaf[taxonomy.named(network)[0]]] = 1
     kinds = (torch.eye(len(KINDS))[KINDS.index(look)] * 7).softmax(0).expand(30, 30, -1)
     monkeypatch.setattr(surfaces, "surface_kinds", lambda *_: kinds)
+    monkeypatch.setattr(surfaces, "panel_odds", lambda *_: np.full((30, 30), 5 if look == "solar panel" else -5, "f4"))
     voxels = Window(xyz, np.full((len(xyz), 3), 90, np.uint8), *[None] * 6)
     return ["none", *words][refiner(Scores(voxels, groups, probabilities)).by_label().sum(0).argmax()]
 
@@ -116,17 +118,28 @@ def test_the_picture_decides_among_siblings_but_not_a_users_own_class(network, l
     assert refined(tuned, monkeypatch, network, look) == answer
 
 
-def test_a_panel_is_a_whole_smooth_patch_that_the_picture_is_sure_of():
-    panel, look, heights = np.zeros((3, 80, 20), np.float32)
+def test_a_panel_is_a_whole_smooth_patch_that_both_models_bear_out():
+    odds, look, heights = np.full((3, 80, 20), [[[-4]], [[0.9]], [[0]]], np.float32)
     heights += np.arange(20) * 0.15  # a steep roof
     for start in (0, 20, 40):
-        panel[start + 2 : start + 17, 2:17] = 0.9
-    panel[62:65, 2:5] = 0.9  # a speck
-    look[:] = panel / 0.91
-    look[2:5] = look[20:40] = 0.5
+        odds[start + 2 : start + 17, 2:17] = 2.5
+    odds[62:65, 2:5] = 4  # a speck
+    look[2:5] = look[20:40] = 1e-4
     heights[40:60] += np.random.default_rng(0).normal(0, 0.6, (20, 20))
-    found = panel_patches(panel, look, heights)
-    assert np.array_equal(found[:20], panel[:20] > 0) and not found[20:].any()
+    found = panel_shares(odds, look, heights) > 0.5
+    assert np.array_equal(found[:20], odds[:20] > 0) and not found[20:].any()
+
+
+def test_the_panel_network_tells_modules_from_a_plain_dark_sheet():
+    random = np.random.default_rng(0)
+    colour = random.normal([200, 198, 190], 5, (240, 240, 3))
+    array, sheet = np.s_[40:66, 40:91], np.s_[140:166, 140:191]
+    colour[array] = colour[sheet] = random.normal([45, 52, 80], 3, (26, 51, 3))
+    colour[40:66:8, 40:91] += 55
+    colour[40:66, 40:91:5] += 55
+    picture = Picture(np.zeros((240, 240), np.intp), torch.from_numpy(colour.astype(np.uint8)).permute(2, 0, 1))
+    odds = panel_odds(picture, (4, 4), np.ones((240, 240), bool), CPU)
+    assert np.median(odds[array]) > 2 > np.median(odds[sheet]) and (odds[100:130] < 0).all()
 
 
 def test_offline_a_run_stops_unless_it_needs_no_picture(cityseg, offline, write_town):

@@ -1,27 +1,58 @@
-"""Solar panels as whole objects: connected, smooth patches that the picture calls a panel."""
+"""Solar panels as whole objects: connected, smooth patches of a roof in which two image models see modules."""
+
+from functools import cache
+from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import ndimage, special
 
+from cityseg_cli.files import BUNDLED_PANELS
 from cityseg_cli.geometry.grids import LOCAL_GRID
+from cityseg_cli.inference.surface_view import SIDE, blended
+from cityseg_cli.inference.view import Picture
+from cityseg_cli.network.attention import bf16
+from cityseg_cli.network.folding import load_folded
+from cityseg_cli.network.panel_network import PanelNetwork
 
 Raster = NDArray[np.float32]
 
 LEAST_DENSITY = 4  # points a square metre. With fewer, a module has too few to show.
 LEAST_AREA = 2.0  # m²: about one module
-PART = 0.4  # the fused probability from which a cell joins a patch
-CORE = 0.9  # the picture's probability that so much of the patch must reach
+SURE = 1.7  # a patch's mean log-odds. On held-out pictures, 90% of true patches reach it and 5% of false ones.
+LOOK, HALF_SEEN = 0.5, 25.0  # the weight of the surface head's log-odds, and the m² of a patch at which it is halved
 ROUGH = 0.2  # metres off the plane through a cell's neighbours
 
 
-def panel_patches(panel: Raster, look: Raster, heights: Raster) -> NDArray[np.bool_]:
-    """The cells of the patches that count. `panel` is the fused probability, and `look` the picture's alone."""
-    patches, count = ndimage.label(panel > PART)
+@cache
+def _network(device: torch.device) -> PanelNetwork:
+    return load_folded(PanelNetwork, BUNDLED_PANELS).to(device)
+
+
+def panel_odds(picture: Picture, corner: tuple[float, float], roofs: NDArray[np.bool_], device: torch.device) -> Raster:
+    """The panel network's log-odds for each cell of the roofs, and minus infinity elsewhere."""
+
+    def look(window: tuple[int, int]) -> torch.Tensor:
+        with bf16(device):
+            return _network(device)(picture.cut(window, SIDE).to(device))[0, ..., None].cpu()
+
+    return np.where(roofs, blended(look, 1, corner, roofs)[..., 0].numpy(), -np.inf)
+
+
+def panel_shares(odds: Raster, look: Raster, heights: Raster) -> Raster:
+    """Each cell's probability of being panel rather than roof. `look` is the surface head's.
+
+    The panel network draws the outlines. The head sees too coarsely for that, but further, and so knows a glass roof.
+    """
+    patches, count = ndimage.label(odds > 0)
     cells = np.nonzero(patches)
+    sizes = np.bincount(patches[cells], minlength=count + 1)
 
-    def area(flags: NDArray[np.bool_]) -> NDArray[np.floating]:
-        return np.bincount(patches[cells][flags], minlength=count + 1) * LOCAL_GRID**2
+    def mean(values: NDArray[Any]) -> NDArray[np.floating]:
+        return np.bincount(patches[cells], values, count + 1) / sizes.clip(1)
 
-    smooth = (abs(heights - ndimage.uniform_filter(heights, 3)) < ROUGH)[cells]
-    return np.asarray((area(smooth & (look[cells] > CORE)) >= LEAST_AREA) & (area(smooth) > area(~smooth)))[patches]
+    areas, smooth = sizes * LOCAL_GRID**2, mean((abs(heights - ndimage.uniform_filter(heights, 3)) < ROUGH)[cells])
+    looks = mean(special.logit(look[cells].clip(1e-4, 1 - 1e-4))) * LOOK * areas / (areas + HALF_SEEN)
+    kept = (areas >= LEAST_AREA) & (smooth > 0.5) & (mean(odds[cells]) + looks > SURE)
+    return np.asarray(special.expit(odds) * kept[patches])

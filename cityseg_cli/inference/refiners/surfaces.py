@@ -17,7 +17,7 @@ from torch.nn import functional
 from cityseg_cli.files import BUNDLED_SURFACES
 from cityseg_cli.geometry.grids import LOCAL_GRID
 from cityseg_cli.geometry.overhead import point_spacing
-from cityseg_cli.inference.refiners.panels import LEAST_DENSITY, panel_patches
+from cityseg_cli.inference.refiners.panels import LEAST_DENSITY, panel_odds, panel_shares
 from cityseg_cli.inference.scores import HEAD_ROWS, Scores
 from cityseg_cli.inference.surface_view import surface_kinds
 from cityseg_cli.inference.view import Picture
@@ -67,7 +67,7 @@ class Surfaces:
     def __call__(self, scores: Scores, picture: Picture | None = None) -> Scores:
         members = surface_members(scores, self.leaf_sets)
         before = scores.probabilities @ members
-        after, panels = before.clone(), np.zeros(len(before), bool)
+        after, panels = before.clone(), np.zeros(len(before), np.float32)
         blind = True
         if scores.voxels.colour.any():
             picture, xyz = picture or Picture.of(scores.voxels), scores.voxels.xyz
@@ -81,13 +81,13 @@ class Surfaces:
             occupied = np.stack(np.unravel_index(cells[top == np.arange(len(top))], picture.top.shape), 1)
             blind = (point_spacing(occupied, LOCAL_GRID) * LOCAL_GRID) ** -2 < LEAST_DENSITY
             if self.panels_asked and not blind:
-                panel = np.append(after[:, PANEL_AT].numpy(), np.float32(0))[picture.top]
-                look = kinds[..., KINDS.index(PANEL.kind)].numpy()
-                panels = on_top & panel_patches(panel, look, xyz[picture.top, 2]).ravel()[cells]
+                roofs = np.append((after[:, ROOF_AT] + after[:, PANEL_AT]).numpy() > LIKELY, False)[picture.top]
+                odds, look = panel_odds(picture, scores.corner, roofs, self.device), kinds[..., KINDS.index(PANEL.kind)]
+                panels = on_top * panel_shares(odds, look.numpy(), xyz[picture.top, 2]).ravel()[cells]
         if self.panels_asked:
-            refused = after[:, PANEL_AT] * torch.from_numpy(~panels)
-            after[:, ROOF_AT] += refused
-            after[:, PANEL_AT] -= refused
+            both = after[:, ROOF_AT] + after[:, PANEL_AT]
+            after[:, PANEL_AT] = both * torch.from_numpy(panels)
+            after[:, ROOF_AT] = both - after[:, PANEL_AT]
         # The groups of one surface keep their proportions.
         scores.probabilities.add_(scores.probabilities.any(1, keepdim=True) * 1e-20)
         factors = after.div_((scores.probabilities @ members).clamp_(min=1e-30)) @ members.T
