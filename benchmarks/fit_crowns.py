@@ -14,23 +14,39 @@ from sklearn.neural_network import MLPClassifier
 from cityseg_cli.geometry.crowns import PIXEL, Crowns, same_tree
 from cityseg_cli.geometry.masks import closed
 from cityseg_cli.geometry.overhead import shown_cells
+from cityseg_cli.simulator.appearance import finishes
 from cityseg_cli.simulator.appearance.material import codes
+from cityseg_cli.simulator.appearance.textures import load_photos
+from cityseg_cli.simulator.appearance.theme import draw_theme
+from cityseg_cli.simulator.objects import plants
 from cityseg_cli.simulator.options import Place, SimulationOptions
 from cityseg_cli.simulator.randomness import Random
 from cityseg_cli.simulator.run import tile_world
+from cityseg_cli.simulator.scene import Scene, World
 from cityseg_cli.simulator.sensors import lidar, photogrammetry
 
 PLACES = (Place.FOREST, Place.SUBURB, Place.CAMPUS, Place.VILLAGE, Place.AVENUES, Place.RESORT, Place.FARM)
-TOWNS, FORESTS, SIZE, FIRST_SEED, VIEWS = 56, 14, 96, 90_000, 3
+TOWNS, STANDS, SIZE, FIRST_SEED, VIEWS = 56, 8, 96, 90_000, 3
 TREE_CODES = [codes()[name] for name in ("broadleaf tree", "conifer", "palm tree")]
 HIDDEN, PASSES = 16, 2
 
 
-def scanned(number: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """X, Y and height of each point, the number of its tree or 0, and the conifers' share of the foliage."""
-    place = PLACES[number % len(PLACES)] if number < TOWNS else Place.FOREST
-    world = tile_world(FIRST_SEED + number, 0, SimulationOptions(SIZE, place=place))
-    rand = Random(f"crowns {number}")
+def stand(rand: Random) -> World:
+    """A closed forest that is mostly conifers, which the towns seldom have."""
+    scene = Scene(SIZE, rand, draw_theme(rand), 0.01, load_photos(None))
+    scene.terrain.paint(scene.bounds.inset(-1), finishes.open_ground(rand, scene.theme))
+    tallest, unevenness, broadleaves = rand.uniform(14, 36), rand.uniform(0.2, 0.6), rand.uniform(0, 0.3)
+    spacing = 2.5 + tallest * rand.uniform(0.1, 0.2)
+    for cell in scene.bounds.cells(spacing, spacing):
+        height, at = tallest * (1 - unevenness * rand.random()), scene.somewhere(cell, 1, 1).centre
+        plants.tree(scene, at, *((0.7 * height, "broadleaf tree") if rand.chance(broadleaves) else (height, "conifer")))
+    return scene.finish()
+
+
+def scanned(number: int) -> tuple[np.ndarray, np.ndarray]:
+    """X, Y and height of each point, and the number of its tree or 0."""
+    rand, options = Random(f"crowns {number}"), SimulationOptions(SIZE, place=PLACES[number % len(PLACES)])
+    world = tile_world(FIRST_SEED + number, 0, options) if number < TOWNS else stand(rand)
     points = lidar.scan(world, rand, 12, False) if number % 4 else photogrammetry.reconstruct(world, rand, 12)
     xyz, owners, leafy = points.xyz.copy(), np.zeros(len(points.xyz), int), np.isin(points.codes, TREE_CODES)
     if trees := [each for each in world.instances if each.kind == "tree"]:
@@ -41,17 +57,16 @@ def scanned(number: int) -> tuple[np.ndarray, np.ndarray, float]:
         distances = np.square((xyz[leafy, None] - blobs[near, :3]) / blobs[near][..., [3, 3, 4]]).sum(2)
         owners[leafy] = tree_of[near[np.arange(len(near)), distances.argmin(1)]] + 1
         xyz[:, 2] -= np.array([0, *(tree.ground for tree in trees)])[owners]
-    return xyz, owners, (points.codes == codes()["conifer"]).sum() / max(leafy.sum(), 1)
+    return xyz, owners
 
 
-def views(
-    xyz: np.ndarray, owners: np.ndarray, conifers: float, rand: Random
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def views(number: int, xyz: np.ndarray, owners: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Canopies and their cells' trees, thinned and stretched at random.
 
-    The simulator's crowns widen in step with their height. Real low trees are wider, and real conifers stand closer.
+    The simulator's crowns widen in step with their height. Real low trees are wider, and those in a stand narrower.
     """
-    usual = (np.median(xyz[owners > 0, 2]).clip(4, 25) / 10) ** -0.35 * (1 - 0.45 * conifers) if owners.any() else 1
+    rand, height = Random(number), np.median(xyz[owners > 0, 2]) if owners.any() else 10
+    usual = (np.clip(height, 4, 10) / 10) ** -0.3 if number < TOWNS else 0.7
     for _ in range(VIEWS):
         wider, kept = (
             usual * rand.spread(0.85, 1.55),
@@ -104,4 +119,4 @@ def fitted(canopies: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, np.ndarra
 
 
 if __name__ == "__main__":
-    np.savez(sys.argv[1], **fitted([view for n in range(TOWNS + FORESTS) for view in views(*scanned(n), Random(n))]))
+    np.savez(sys.argv[1], **fitted([view for n in range(TOWNS + STANDS) for view in views(n, *scanned(n))]))

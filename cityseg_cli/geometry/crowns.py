@@ -26,7 +26,7 @@ _SHARPENING = 0.7  # the share of the surroundings' height that is taken off, so
 _WIDEST = 1200 / PIXEL**2  # cells of a crown
 _GROVE = 400 / PIXEL**2  # cells
 # Low trees in a wood often share a basin, and would be undercounted. So their crowns merge only at higher log odds.
-_LOW_AND_TALL, _LEAST_ODDS = (8.0, 16.0), (1.1, 0.0)  # metres; log odds
+_LOW_AND_TALL, _LEAST_ODDS = (8.0, 16.0), (1.6, 0.0)  # metres; log odds
 
 
 def canopy(heights: Levels) -> Levels:
