@@ -14,16 +14,21 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+import laspy
 import numpy as np
 import pyogrio
 import shapely
 from scipy.optimize import linear_sum_assignment
 
+from cityseg_cli.clouds.opening import open_cloud
+from cityseg_cli.clouds.points import Labelling
+from cityseg_cli.export.legend import Legend
 from cityseg_cli.export.request import ExportOptions
 from cityseg_cli.export.run import export
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
 from cityseg_cli.simulator.run import bent, simulate, tile_world
 from cityseg_cli.simulator.scene import Instance
+from cityseg_cli.vocabulary.schemes import Scheme
 
 PLACES = (Place.SUBURB, Place.COMMERCIAL, Place.TERRACES, Place.VILLAGE, Place.INDUSTRIAL, Place.CENTRE, Place.FOREST)
 DENSITIES = {Sensor.LIDAR: 15, Sensor.PHOTOGRAMMETRY: 30}
@@ -107,11 +112,24 @@ def labelled_town(folder: Path, seed: int, options: SimulationOptions) -> Path:
     return labelled
 
 
-def count_towns(folder: Path, towns: Iterable[Town], labels: tuple[str, ...]) -> dict[str, Tally]:
+def truly_labelled(town: Path, path: Path) -> Path:
+    """A copy with the simulator's own answers, which its classes hold."""
+    words, codes = (*LEAST_AREAS, "ground"), Scheme.read("simulated").content.codes
+    classes, table = Legend([names[0] for names in codes.values()]), np.zeros(256, np.uint16)
+    for label, word in enumerate(words, start=1):
+        table[[[*codes][number - 1] for number in classes.within(word)]] = label
+    labels = table[np.array(laspy.read(town).classification)]
+    open_cloud(town).write(path, Labelling(words, labels, np.ones(len(labels), np.float32), (None,) * (len(words) + 1)))
+    return path
+
+
+def count_towns(folder: Path, towns: Iterable[Town], labels: tuple[str, ...], truly: bool = False) -> dict[str, Tally]:
     tallies = defaultdict(Tally)
     for seed, options in towns:
         with tempfile.TemporaryDirectory() as scratch:
-            export(labelled_town(folder, seed, options), objects := Path(scratch, "a.gpkg"), ExportOptions(labels))
+            town = labelled_town(folder, seed, options)
+            town = truly_labelled(town, Path(scratch, "true.laz")) if truly else town
+            export(town, objects := Path(scratch, "a.gpkg"), ExportOptions(labels))
             *_, outlines, (names, heights) = pyogrio.raw.read(objects, layer="objects", columns=["label", "height_m"])
         built = built_things(seed, options)
         for label in labels:
@@ -131,12 +149,13 @@ def main() -> None:
     parser.add_argument("--labels", default=",".join(LEAST_AREAS))
     parser.add_argument("--seed", type=int, default=70_000, help="of the first town; tune on another")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the segmented towns for the next run")
+    parser.add_argument("--true-labels", action="store_true", help="leave the model's mistakes out")
     args = parser.parse_args()
     print("| Sensor | Label | Built | Exported | Error | Paired | Median error of height |\n" + "|---" * 7 + "|")
     for sensor in DENSITIES:
         with tempfile.TemporaryDirectory() as scratch:
             towns = towns_seen_by(sensor, args.towns, args.seed)
-            tallies = count_towns(args.cache or Path(scratch), towns, tuple(args.labels.split(",")))
+            tallies = count_towns(args.cache or Path(scratch), towns, tuple(args.labels.split(",")), args.true_labels)
         for label, tally in tallies.items():
             print(
                 f"| {sensor} | {label} | {tally.built} | {tally.exported} "
