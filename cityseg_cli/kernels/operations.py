@@ -1,6 +1,6 @@
-"""The network's operations, with gradients, each sent to the fastest kernel that its device has.
+"""The network's operations, each sent to the fastest kernel that its device has.
 
-A convolution may overwrite its `base` when no gradients are kept.
+Where no gradients are kept, a convolution may overwrite its `base`, and on a CPU a product takes quantised factors too.
 """
 
 from collections.abc import Sequence
@@ -79,10 +79,8 @@ def add_product(base: Tensor, x: Tensor, weight: Tensor, runs: Runs | None = Non
     With `runs`, `base` has a row for each voxel of the next coarser level.
     """
     if infers_on_cpu(x):
-        out, picks = (
-            _empty(len(x), len(weight)),
-            _array(runs.parents) if runs else np.empty(0, np.int64),
-        )
+        out = _empty(len(x), len(weight))
+        picks = _array(runs.parents) if runs else np.empty(0, np.int64)
         (left, right), added = _factors(x, weight.T), _array(torch.atleast_2d(base).float())
         over_rows(lambda rows: cpu.multiply(left[rows], right, added, picks[rows], out[rows]), len(x))
         return torch.from_numpy(out)

@@ -60,7 +60,7 @@ class Convolution(nn.Module):
         self.weight = nn.Parameter(torch.randn(27 * width, width) * (27 * width) ** -0.5)
 
     def matrices(self) -> Tensor:
-        """(27, inputs, outputs)"""
+        """(27, inputs, outputs). A quantised weight has that shape already, and its gain."""
         return self.weight.unflatten(0, (27, -1)) * CONVOLUTION_GAIN if self.weight.ndim == 2 else self.weight
 
     def add(self, base: Tensor, x: Tensor, level: Level) -> Tensor:
@@ -79,8 +79,9 @@ class ResidualConvolution(Convolution):
         return self.add(x, self.activation(x), level)
 
     def quantise(self) -> None:
-        self.activation.quantised = True
-        self.weight = nn.Parameter(quantise_weight(self.matrices()), requires_grad=False)
+        if self.backend == Backend.BUILTIN:
+            self.activation.quantised = True
+            self.weight = nn.Parameter(quantise_weight(self.matrices()), requires_grad=False)
 
 
 class PositionEncoding(Convolution):
@@ -118,9 +119,7 @@ class Stage(nn.Module):
         """Its convolutions, and with the layers that read it, if any are given, its output."""
         self.activation.quantised = bool(readers)
         for layer in (*self.blocks, *readers):
-            if isinstance(layer, Linear) or (
-                isinstance(layer, ResidualConvolution) and layer.backend == Backend.BUILTIN
-            ):
+            if isinstance(layer, Linear | ResidualConvolution):
                 layer.quantise()
 
 
@@ -142,11 +141,9 @@ class Encoder(nn.Module):
 
     def quantise(self, *skips: nn.ModuleList) -> None:
         """`skips` also read each level but the last."""
-        for index, stage in enumerate(self.stages):
-            readers = (
-                [self.entries[index + 1], *(each[index] for each in skips)] if stage is not self.stages[-1] else []
-            )
-            cast(Stage, stage).quantise(*readers)
+        readers = [*zip(self.entries[1:], *skips, strict=True), ()]
+        for stage, layers in zip(self.stages, readers, strict=True):
+            cast(Stage, stage).quantise(*layers)
 
 
 class Decoder(nn.Module):
@@ -167,5 +164,6 @@ class Decoder(nn.Module):
         return x
 
     def quantise(self) -> None:
-        for index, stage in enumerate(self.stages):
-            cast(Stage, stage).quantise(*[self.entries[index - 1]] if index else [])
+        readers = [(), *zip(self.entries[:-1], strict=True)]
+        for stage, layers in zip(self.stages, readers, strict=True):
+            cast(Stage, stage).quantise(*layers)

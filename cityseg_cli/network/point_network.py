@@ -18,7 +18,7 @@ from cityseg_cli.network.inputs import COLUMNS, Voxels
 
 
 class PointNetwork(nn.Module):
-    """A GPU runs all but the head in bf16. A CPU that has bf16 multiplies in it, and keeps features as float32."""
+    """A GPU runs all but the head in bf16. A CPU keeps features as float32, and trains with bf16 products if it can."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
