@@ -1,4 +1,4 @@
-"""Fit the model that says whether two neighbouring parts of a canopy are one tree, on simulated towns alone.
+"""Fit the model that says whether two neighbouring parts of a canopy are one tree, on simulated scenes alone.
 
 python benchmarks/fit_crowns.py cityseg_cli/geometry/crowns.npz     # needs scikit-learn
 """
