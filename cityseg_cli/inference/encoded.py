@@ -99,7 +99,7 @@ class EncodedCloud:
             assert segmenter.things
             segmenter.things.check(self._cloud)
             for region in regions(self._cloud, self._model.network.config.context_radius):
-                if not self._recogniser.kept(region):
+                if not self._recogniser.has_kept(region):
                     segmenter.score(region)
                 if segmented := self._recogniser.kept(region):
                     pieces = self._recogniser.probabilities(segmented, [((words,), None)])[0].numpy()

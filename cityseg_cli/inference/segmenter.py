@@ -188,7 +188,7 @@ class Segmenter:
     @torch.no_grad()
     def _score(self, region: Region, batches: Iterator[EncodedTiles]) -> Scores:
         config = self.encoder.network.config
-        unsegmented = self.things and not self.things.recogniser.kept(region)
+        unsegmented = self.things and not self.things.recogniser.has_kept(region)
         width = config.decoder.widths[0] if unsegmented or self.taught else 0
         head = self.encoder.network.head
         found = ((tiles, group_probabilities(head, tiles.features, self.classes, self.membership)) for tiles in batches)

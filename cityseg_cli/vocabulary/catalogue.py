@@ -7,6 +7,10 @@ from typing import Literal
 from cityseg_cli.documents import Settings, read_document
 from cityseg_cli.files import TAXONOMIES
 
+# The class that each kind of thing is under.
+BASES = {name: name for name in ("ground", "water", "building", "structure", "object")}
+BASES |= {"heap": "ground", "plant": "vegetation"}
+
 
 class _CatalogueFile(Settings):
     version: Literal[1]

@@ -14,6 +14,7 @@ import numpy as np
 from cityseg_cli.documents import Settings, read_document
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.files import BUNDLED_PHRASES, TAXONOMIES
+from cityseg_cli.vocabulary.catalogue import BASES, catalogue
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY, Taxonomy, plain, singulars
 from cityseg_cli.vocabulary.taxonomy_file import read_taxonomy
 from cityseg_cli.vocabulary.text import embed_phrases, save_phrases, unit
@@ -85,6 +86,12 @@ class Lexicon:
                 return Meaning(tuple(self.taxonomy.named(name)), part=True)
         return None
 
+    def _catalogued(self, words: str) -> Meaning:
+        """What the catalogue lists is a thing, however unlike the lexicon's words it is."""
+        bases = (BASES[entry.kind] for entry in catalogue() if entry.words in singulars(words))
+        base = next(filter(self.taxonomy.knows, bases), None)
+        return Meaning(tuple(self.taxonomy.named(base)), part=True) if base else Meaning(())
+
     def _most_similar(self, words: str) -> Meaning:
         meanings = list(dict.fromkeys(self.meanings.values()))
         answers = np.array([[meaning == other for other in meanings] for meaning in self.meanings.values()])
@@ -96,7 +103,7 @@ class Lexicon:
         best, score = meanings[int(scores.argmax())], scores.max()
         misspelt = score < SYNONYM and get_close_matches(words, self.meanings, 1, 0.83)
         if score < MEANINGFUL or misspelt or not best.nodes:
-            return Meaning(())
+            return self._catalogued(words)
         usual = {word for phrase, meaning in self.meanings.items() if meaning == best for word in phrase.split()}
         narrowed = set(words.split()) & set(_file().qualifiers) - usual
         return Meaning(best.nodes, best.part or score < SYNONYM or bool(narrowed), score)

@@ -14,6 +14,7 @@ SHARPNESS = 100.0  # of cosines between pictures and words: about SigLIP's own s
 SAME, RELATED = 0.75, 0.35  # the likeness from which two texts are synonyms, and kinds of one thing
 NEIGHBOURLY = 0.08  # the softness with which words take their shape and size from the catalogue's
 SIZE_SPREAD = 0.6  # of the logarithm of a thing's side
+ROWS = 512  # segments, few enough for their embeddings to stay in the cache
 # For each kind in the catalogue, how likely the network is to see each of the `FAMILIES`, then to see it raised.
 SHAPES = {
     "ground": (1.0, 0.4, 0.1, 0.05, 0.1, 0.05, 0.05),
@@ -47,8 +48,8 @@ class Evidence:
     def __init__(self, hierarchy: Hierarchy, families: Tensor, background: Background) -> None:
         self.hierarchy, self.background = hierarchy, background
         self.families = hierarchy.leaves @ families
-        self.embeddings = hierarchy.embeddings.float().sub_(background.usual[:, None] / 2).mul_(SHARPNESS)
-        mean = self.embeddings.mean(0)
+        mean = torch.cat([part.float().mean(0) for part in hierarchy.embeddings.split(ROWS, 1)])
+        mean.sub_(background.usual.mean(0) / 2).mul_(SHARPNESS)
         rivals = mean @ background.texts.T
         self.most = rivals.amax(1)
         self.rivals = rivals.sub_(self.most[:, None]).clamp_(min=-60).exp_()
@@ -63,7 +64,8 @@ class Evidence:
         known = torch.ones_like(likeness, dtype=torch.bool) if hidden is None else ~hidden
         weights = (likeness / NEIGHBOURLY).where(known, -torch.inf).softmax(0)
 
-        by_window = self.embeddings @ text
+        by_window = torch.cat([part.float() @ text for part in hierarchy.embeddings.split(ROWS, 1)], 1)
+        by_window = (by_window - (background.usual @ text)[:, None] / 2) * SHARPNESS
         match = by_window.mean(0)
         sets = torch.stack([likeness < SAME, likeness < RELATED], 1) & known[:, None]
         sums = self.rivals @ torch.column_stack([sets.float(), weights])

@@ -56,9 +56,11 @@ class Recogniser:
         members = np.stack([model.taxonomy.known_leaves(name) for name in FAMILIES], 1)[: len(model.classes)]
         self.families = torch.from_numpy(members & (members.cumsum(1) == 1)).float()
 
+    def has_kept(self, region: Region) -> bool:
+        return bool((path := self._path(region)) and path.exists())
+
     def kept(self, region: Region) -> SegmentedRegion | None:
-        path = self._path(region)
-        return SegmentedRegion(**load_file(path)) if path and path.exists() else None
+        return SegmentedRegion(**load_file(str(self._path(region)))) if self.has_kept(region) else None
 
     def _path(self, region: Region) -> Path | None:
         return self.folder and self.folder / "segments{}_{}.safetensors".format(*region.scene.origin)
