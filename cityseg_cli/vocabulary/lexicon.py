@@ -86,6 +86,9 @@ class Lexicon:
                 return Meaning(tuple(self.taxonomy.named(name)), part=True)
         return None
 
+    def _words_of(self, meaning: Meaning) -> set[str]:
+        return {word for phrase, other in self.meanings.items() if other == meaning for word in phrase.split()}
+
     def _catalogued(self, words: str) -> Meaning:
         """What the catalogue lists is a thing, however unlike the lexicon's words it is."""
         bases = (BASES[entry.kind] for entry in catalogue() if entry.words in singulars(words))
@@ -104,8 +107,8 @@ class Lexicon:
         misspelt = score < SYNONYM and get_close_matches(words, self.meanings, 1, 0.83)
         if score < MEANINGFUL or misspelt or not best.nodes:
             return self._catalogued(words)
-        usual = {word for phrase, meaning in self.meanings.items() if meaning == best for word in phrase.split()}
-        narrowed = set(words.split()) & set(_file().qualifiers) - usual
+        usual, of_kinds = (self._words_of(meaning) for meaning in (best, Meaning(best.nodes, part=True)))
+        narrowed = set(words.split()) & {*_file().qualifiers, *of_kinds} - usual  # "hockey field", as "hockey pitch"
         return Meaning(best.nodes, best.part or score < SYNONYM or bool(narrowed), score)
 
 

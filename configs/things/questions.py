@@ -37,7 +37,8 @@ ODDS = {
 ODDS |= {"family": 0.7, "raised": 0.5, "own_class": 2}
 SAY = {"lead": 0.5, "match_gap": 0.5, "lead_gap": 0.5, "small": 1.5, "large": -2.5, "compactness": 1}
 START = torch.tensor([[weights.get(name, 0.0) for name in FEATURES] for weights in (ODDS, SAY)])
-PHANTOM, PHANTOM_WEIGHT = 40.0, 0.25  # an absent thing costs the weight times log(1 + square metres / PHANTOM)
+PHANTOM, PHANTOM_WEIGHT = 40.0, 0.6  # an absent thing costs the weight times log(1 + square metres / PHANTOM)
+LENIENCE = 1.5  # added to the log-odds. With things held out, a strict fit made lenient beats a lenient fit.
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,7 @@ def fit_head(questions: Sequence[Question]) -> ThingHead:
         loss.backward()
         optimiser.step()
         schedule.step()
+    head.direct.bias.data[0] += LENIENCE
     return head.requires_grad_(False)
 
 

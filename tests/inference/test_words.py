@@ -73,6 +73,7 @@ def test_listed_words_need_no_clip(words, expected, taxonomy, cityseg):
         ("vehicle parking area", "parking lot, rooftop parking"),
         ("exposed dirt", "bare soil"),
         ("badminton court", "new, under sports field"),
+        ("hockey field", "new, under sports field"),
         ("damaged road", "new, under road"),
         ("school bus", "new, under bus"),
     ],
@@ -184,3 +185,8 @@ def test_an_added_class_is_a_new_thing(cityseg, taxonomy, tmp_path):
     mapping = TaxonomyMapping(taxonomy, edited := read_taxonomy(tmp_path / "taxonomy.yaml"))
     labels = map(mapping.mark_new, resolve_labels("thick moss,moss/lichen,roof", edited, new_things=True))
     assert [label.meaning(edited) for label in labels] == ["new, under roof", "new, under roof", "roof"]
+
+
+def test_a_catalogued_thing_is_never_refused(taxonomy, clip, monkeypatch):
+    monkeypatch.setattr(lexicon, "MEANINGFUL", 9)
+    assert meaning("pergolas", taxonomy) == "new, under building"
