@@ -10,6 +10,7 @@ from pathlib import Path
 import laspy
 import numpy as np
 import pytest
+import shapely
 import typer.main
 from PIL import Image
 
@@ -32,7 +33,7 @@ SMALL = {
 }
 # What a page takes for granted.
 BEFORE = {
-    "export.md": [f'segment tile.las -l "{LABELS}"', f'segment tiles -l "{LABELS}" -o out'],
+    "export.md": [f'segment tile.las -l "{LABELS}"', f'segment tiles -l "{LABELS},tree" -o out'],
     "reports.md": ["segment tiles -o out"],
     "datasets.md": ["segment tiles -o out"],
     "taxonomy.md": ["preprocess tiles -o prepared"],
@@ -66,6 +67,8 @@ def folder(town, write_las, tmp_path, monkeypatch):
     for copy in ("tiles/a.las", "theirs/a.las", "corrected/a.las"):
         Path(copy).parent.mkdir(exist_ok=True)
         shutil.copy("tile.las", copy)
+    lot = shapely.Point(laspy.read("tile.las").xyz[codes == 6][0, :2]).buffer(3, cap_style="square")
+    Path("lots.geojson").write_text(json.dumps({"geometry": lot.__geo_interface__}))
     Path("my-codes.yaml").write_text("codes: {2: road, 6: roof}")
     shutil.copy(DEFAULT_TAXONOMY, "my-city.yaml")
     downloads.sensaturban(Path("data_release"), write_las)
