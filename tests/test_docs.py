@@ -28,6 +28,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LABELS = "roof,solar panel,ground"
 # Added to a command, so that it takes a moment.
 SMALL = {
+    "teach": ["--no-picture"],
     "simulate": ["--size", 24, "--density", 5, "--workers", 1],
     "train": ["--steps", 1, "--set", "replay.tiles=1", "--set", "crops={voxels: 1000, batch: 1}"],
 }
@@ -69,6 +70,7 @@ def folder(town, write_las, tmp_path, monkeypatch):
         shutil.copy("tile.las", copy)
     lot = shapely.Point(laspy.read("tile.las").xyz[codes == 6][0, :2]).buffer(3, cap_style="square")
     Path("lots.geojson").write_text(json.dumps({"geometry": lot.__geo_interface__}))
+    Path("clicks.csv").write_text(blocks(ROOT / "docs" / "teaching.md", "csv")[0])
     Path("my-codes.yaml").write_text("codes: {2: road, 6: roof}")
     shutil.copy(DEFAULT_TAXONOMY, "my-city.yaml")
     downloads.sensaturban(Path("data_release"), write_las)

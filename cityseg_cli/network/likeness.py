@@ -1,4 +1,4 @@
-"""How far one example speaks for another place: two small networks, which configs/teaching/fit.py fits."""
+"""How far one example speaks for another place: small networks, which configs/teaching/fit.py fits."""
 
 import torch
 from safetensors.torch import load_file
@@ -19,7 +19,7 @@ def _perceptron(inputs: int) -> nn.Sequential:
 
 
 class Likeness(nn.Module):
-    """Each network gives the logarithm of an example's weight at a place, where the model's own answer weighs 1."""
+    """`general` and `local` give the log of an example's weight at a place, where the model's answer weighs 1."""
 
     mean: Tensor
     axes: Tensor
@@ -31,12 +31,23 @@ class Likeness(nn.Module):
         with torch.random.fork_rng(devices=[]):  # the calling program keeps its own random numbers
             self.general = _perceptron(PAIR_INPUTS)  # for any place, in any survey
             self.local = _perceptron(PAIR_INPUTS + PATH_INPUTS)  # for a place that a path from the example reaches
+            self.variety = _perceptron(5)
         if weights:
             self.requires_grad_(False).load_state_dict(weights)
 
     @staticmethod
     def bundled() -> "Likeness":
         return Likeness(load_file(BUNDLED_LIKENESS))
+
+    def gain(self, among: Tensor, is_new: bool) -> Tensor:
+        """A factor for the general weights of one label, from the logits `among` its examples, (N, N).
+
+        The more alike they are, the narrower the class, and the more likeness it takes to be of it.
+        """
+        found = (2 * among.clamp(-8, 8)).fill_diagonal_(-20).logsumexp(1) / 2 * (len(among) > 1)
+        facts = torch.tensor([len(among) == 1, min(len(among), 6) / 3, is_new])
+        inputs = torch.cat([torch.stack([found.mean(), found.min()]) / 2, facts])
+        return (5 * (self.variety(inputs)[0] / 2).tanh()).exp()
 
     def look(self, patches: Tensor) -> Tensor:
         """(..., sum(LOOKS)) from the image encoder's features: a unit vector for each tap."""

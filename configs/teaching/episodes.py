@@ -7,10 +7,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scenes import Scene
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from cityseg_cli.geometry.grids import LOCAL_GRID
-from cityseg_cli.inference.teaching.describing import kind_leaves
+from cityseg_cli.inference.teaching.comparing import TONE_SCALES
+from cityseg_cli.inference.teaching.describing import Trait, kind_leaves
 from cityseg_cli.network.fusion import FAMILIES, SURFACES
 from cityseg_cli.network.likeness import LOOKS, PATH_INPUTS
 from cityseg_cli.network.teaching import Descriptors, Meaning
@@ -20,7 +23,9 @@ from cityseg_cli.vocabulary.taxonomy import Taxonomy
 SCORED = 1400  # supervoxels of a task
 CLICKS, THING_CLICKS = 16, 7  # places to click on: so many that are mistaken or on the thing, and as many others
 LEAST_AREA, MOST_SHARE, MOST_THINGS = 60, 0.25, 4  # of a thing: square metres, its share of the scene, and a scene's
+VARIETIES = 3  # of a scene
 HIDDEN_AREA = 0.4  # square metres that a supervoxel counts for, besides what is seen of it from above
+UNSEEN = 0.1  # the share of tasks that are as with --no-picture
 FAR = 9.0  # the path inputs of what is out of reach
 
 
@@ -50,17 +55,35 @@ class Tasks:
         own = self.scene.survey.descriptors
         if not self.scene.guessed.any():
             yield self._correction("plain", own)
-        for number in range(4 if self.scene.guessed.any() else 1):
-            mistaken = self._mistaken(own)
-            yield self._correction(f"mistaken{number}", self._degraded(mistaken) if number == 3 else mistaken)
+        for number in range(4 if self.scene.guessed.any() else 2):
+            yield self._correction(f"mistaken{number}", self._mistaken(own))
         shares = {name: self.seen[flags == 1].sum() for name, flags in self.scene.things.items()}
         names = [name for name, area in shares.items() if LEAST_AREA < area < MOST_SHARE * self.seen.sum()]
-        for name in self.rng.permutation(names)[:MOST_THINGS]:
+        for name in names * 2 if self.scene.guessed.any() else self.rng.permutation(names)[:MOST_THINGS]:
             yield self._thing(name, self.scene.things[name])
+        yield from self.varieties()
 
-    def _degraded(self, descriptors: Descriptors) -> Descriptors:
-        """As with --no-picture."""
-        return replace(descriptors, look=torch.zeros_like(descriptors.look))
+    def varieties(self) -> Iterator[Task]:
+        """Things that are only part of a class, as most new ones are: its connected pieces that have one colour."""
+        survey, truth, traits = self.scene.survey, self.scene.truth, self.scene.survey.descriptors.traits.numpy()
+        if not traits[:, Trait.COLOURED].any():
+            return
+        graph, z = survey.graph.tocoo(), survey.middles.xyz[:, 2].numpy()
+        a, b = graph.row, graph.col
+        joined = (truth[a] == truth[b]) & (graph.data < 2) & (abs(z[a] - z[b]) < 1) & (self.seen[a] * self.seen[b] > 0)
+        pieces = connected_components(sparse.coo_array((graph.data[joined], (a[joined], b[joined])), graph.shape))[1]
+        areas, classes = np.bincount(pieces, self.seen), np.zeros(pieces.max() + 1, np.intp)
+        classes[pieces] = truth
+        tones = np.stack([np.bincount(pieces, self.seen * tone) for tone in traits[:, :3].T], 1)
+        tones = tones / areas.clip(1e-3)[:, None] / TONE_SCALES
+        shares = areas / np.bincount(classes + 1, areas)[classes + 1].clip(1)
+        is_roof = classes == self.scene.owners[self.taxonomy.leaves("roof").argmax()]
+        odds = (areas > LEAST_AREA) * (classes > 0) * (shares < 0.5) * np.sqrt(areas) * np.where(is_roof, 3, 1)
+        odds *= classes != self.scene.owners[self.taxonomy.leaves("tree").argmax()]
+        for piece in self._draw(odds, VARIETIES):
+            apart = np.where(classes == classes[piece], np.linalg.norm(tones - tones[piece], axis=1), 9)
+            flags = np.where((apart < 0.45) & (areas > 10), 1, -1 * ((apart < 0.9) | (classes < 0)))
+            yield self._thing("variety", flags[pieces])
 
     def _mistaken(self, descriptors: Descriptors, blind: int | None = None) -> Descriptors:
         """With the answer of a model to which the survey is foreign: errors that follow the look, and the place."""
@@ -71,6 +94,7 @@ class Tasks:
         for causes, size in ((descriptors.look[:, LOOKS[0] :], 1.0), (descriptors.traits[:, :6], 0.7), (waves, 0.8)):
             field = np.asarray(causes) @ rng.normal(size=(causes.shape[1], len(SURFACES)))
             drift = drift + size * (field - field.mean(0)) / (field.std(0) + 1e-6)
+        drift *= rng.uniform(0.4, 1)
         drift[:, rng.integers(len(SURFACES)) if blind is None else blind] -= 5
         changed = kinds.clone()
         for family in FAMILIES:
@@ -126,7 +150,7 @@ class Tasks:
         """The model often knows these things, which a new class it would not, so it is mostly made blind to them."""
         descriptors, on = self.scene.survey.descriptors, torch.from_numpy(self.seen * (truth == 1)).float()
         kind = int((on @ descriptors.leaves @ torch.from_numpy(self.kinds.T).float()).argmax())
-        if kind < len(SURFACES) and self.rng.random() < 0.7:
+        if kind < len(SURFACES) and self.rng.random() < (0.3 if self.scene.guessed.any() or name == "variety" else 0.7):
             descriptors = self._mistaken(descriptors, kind)
         kinds = descriptors.leaves @ torch.from_numpy(self.kinds.T).float()
         clicks = self._draw(self._inside(truth == 1) ** 0.5, THING_CLICKS)
@@ -151,6 +175,8 @@ class Tasks:
         interest: NDArray[np.float32] | None = None,
     ) -> Task:
         """Rare pairs of truth and answer are scored more densely, and so is what is of `interest`."""
+        if self.rng.random() < UNSEEN:
+            descriptors = replace(descriptors, look=torch.zeros_like(descriptors.look))
         learner = ExampleLearner(replace(self.scene.survey, descriptors=descriptors), self.taxonomy)
         learner.survey.__dict__["graph"] = self.scene.survey.graph
         areas = (self.areas if interest is None else self.seen + HIDDEN_AREA / 4) * (truth >= 0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import shapely
 import torch
 from numpy.typing import NDArray
 from PIL import Image
@@ -60,7 +61,8 @@ TOWNS = [
 ]
 SURVEYS = ("in-vasai/cloud", "tz-zanzibar/town", "pe-ohuay/village", "us-kentucky-suburb/suburb", "us-autzen/autzen")
 MOST_SQUARES, SQUARE = 3, 144  # of a survey: the squares with the most labels, and their metres
-MOSAICS, SURE = 5, 0.85
+BORDER = 0.6  # metres
+MOSAICS, SURE = 5, 0.6
 
 
 @dataclass(frozen=True)
@@ -129,8 +131,7 @@ class Scenes:
         survey = self._encode(Points(**{key: part[kept] for key, part in vars(points).items() if part is not None}))
 
         owners, traits, places = _owners(CLASSES, self.taxonomy), survey.descriptors.traits, survey.middles.xyz.numpy()
-        confidence, said = (survey.descriptors.leaves @ torch.eye(len(CLASSES) + 1)[owners]).max(1)
-        truth, guessed = np.where(confidence > SURE, said, -1), np.ones(len(places), bool)
+        truth, guessed = self._sure_answers(survey, owners), np.ones(len(places), bool)
         seen, low = (traits[:, Trait.HIDDEN] < 0.5).numpy(), (traits[:, Trait.HEIGHT] < 0.3).numpy()
         outlines = CONFIGS / f"bundled/outlines/{path.stem}.geojson"
         for outline in read_examples(outlines) if outlines.exists() else []:
@@ -140,11 +141,18 @@ class Scenes:
         numbers = np.array([(list(CLASSES).index(row["words"]) + 1) if row["words"] in CLASSES else -1 for row in rows])
         labelled = seen & (metres < 0.8) & (numbers[nearest] > 0)
         truth[labelled], guessed[labelled] = numbers[nearest[labelled]], False
-        things = {
-            name: _flags(np.arange(len(CLASSES) + 1) == 1 + list(CLASSES).index(name), truth)
-            for name in ("sports field", "parking lot", "swimming pool", "water", "bare soil", "road", "paving")
-        }
-        return Scene(survey, owners, truth, things, guessed)
+        drawn = Path(__file__).with_name("things") / f"{path.stem}.csv"
+        return Scene(survey, owners, truth, _drawn_things(drawn, places, seen) if drawn.exists() else {}, guessed)
+
+    def _sure_answers(self, survey: Survey, owners: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Where the model says much the same all around. Height parts trees from shrubs."""
+        answers = (survey.descriptors.leaves @ torch.eye(len(CLASSES) + 1)[owners]).numpy()
+        tree, shrub = (1 + list(CLASSES).index(name) for name in ("tree", "shrub"))
+        tall = (survey.descriptors.traits[:, Trait.HEIGHT] > np.log1p(3)).numpy()
+        answers[tall, tree], answers[tall, shrub] = answers[tall, tree] + answers[tall, shrub], 0
+        neighbours = survey.graph.astype(bool).astype(np.float32)
+        around = (answers + neighbours @ answers / neighbours.sum(1).clip(1)[:, None]) / 2
+        return np.where((around.max(1) > SURE) & (around.argmax(1) == answers.argmax(1)), around.argmax(1), -1)
 
     def _mosaic(self, number: int) -> Scene:
         """Four neighbouring pictures of FLAIR with their heights, side by side, as a cloud."""
@@ -163,6 +171,16 @@ class Scenes:
         numbers[list(FLAIR_CODES)] = [list(FLAIR_CLASSES).index(name) + 1 for name in FLAIR_CODES.values()]
         things = {name: (codes == code).astype(np.intp) for code, name in FLAIR_THINGS.items()}
         return Scene(survey, _owners(FLAIR_CLASSES, self.taxonomy), numbers[codes], things, np.zeros(len(codes), bool))
+
+
+def _drawn_things(path: Path, xyz: NDArray[np.float64], seen: NDArray[np.bool_]) -> dict[str, NDArray[np.intp]]:
+    """An outline whose label ends in a question mark may be the thing or not, and so may the border of any."""
+    things, outlines = {}, read_examples(path)
+    for name in dict.fromkeys(outline.label.rstrip("?") for outline in outlines):
+        sure, maybe = (shapely.union_all([o.shape for o in outlines if o.label == name + end]) for end in ("", "?"))
+        near = shapely.contains_xy(sure.union(maybe).buffer(BORDER), *xyz[:, :2].T)
+        things[name] = np.where(seen & shapely.contains_xy(sure.buffer(-BORDER), *xyz[:, :2].T), 1, -1 * near)
+    return things
 
 
 def _nearest(xyz: NDArray[np.float64], survey: Survey) -> NDArray[np.intp]:

@@ -10,7 +10,8 @@ from safetensors import safe_open
 
 from cityseg_cli import CitysegError, EncodedCloud, Example, Points, SegmentOptions, Session, label_points
 from cityseg_cli.network.checkpoint import Checkpoint
-from cityseg_cli.training.teaching.classes import check_labels
+from cityseg_cli.training.teaching.classes import check_labels, with_new_classes
+from cityseg_cli.vocabulary.labels import resolve_labels
 
 OPTIONS = SegmentOptions(picture=False)
 WEST, SOUTH = 288 * 1000 - 20, 288 * 2000 + 100  # a border between regions runs through it at 20 m
@@ -187,3 +188,30 @@ def test_a_cloud_without_colour_is_taught_by_shape(write_las, tmp_path):
 def test_a_bad_label_is_explained(taxonomy, label, cause):
     with pytest.raises(CitysegError, match=cause):
         check_labels([label], taxonomy)
+
+
+@pytest.mark.parametrize(
+    ("label", "asked", "meaning"),
+    [("Dach", "roof", "roof"), ("red roof", "red roofs", "red roof"), ("road/cobbles", "cobbles", "cobbles")],
+)
+def test_a_label_is_read_as_segment_reads_it(taxonomy, label, asked, meaning):
+    taught = with_new_classes(taxonomy, {label: taxonomy.leaves("rest of roof").astype(np.float32)})
+    assert resolve_labels(asked, taught)[0].meaning(taught) == meaning
+    assert len(taught.nodes) - len(taxonomy.nodes) == (not taxonomy.knows(meaning))
+
+
+def test_a_taught_model_works_in_eval_and_with_a_crop_and_resuming(cityseg, taught, write_las):
+    colours = dict(zip(("red", "green", "blue"), POINTS.colour.T, strict=True))
+    write_las(Path("yard.las"), POINTS.xyz, classification=np.where(within(box(0, 14, 44, 20)), 11, 1), **colours)
+    Path("codes.yaml").write_text("codes: {11: railway, 1: [grass, roof]}")
+    model = taught(at("railway", 10, 17), at("railway", 30, 17)).model
+    cityseg("preprocess", "yard.las", "--dataset", "codes.yaml", "-o", "store")
+    cityseg("eval", "store", "--model", model, "--labels", "railway", "--split", "all", "--json", "scores.json")
+    assert json.loads(Path("scores.json").read_text())["mean_iou"] > 85
+    segment = "segment", "yard.las", "--model", model, "--labels", "railway"
+    cityseg(*segment, "--crop", f"{WEST + 35},{SOUTH + 15},{WEST + 40},{SOUTH + 19}", "-o", "crop.las")
+    assert np.mean(laspy.read("crop.las")["cityseg_label"]) > 0.95
+    cityseg(*segment)
+    assert "already done" in cityseg(*segment, "--resume").out
+    taught(at("railway", 10, 17))
+    assert "another model" in cityseg(*segment, "--resume", ok=False).err

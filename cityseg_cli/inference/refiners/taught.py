@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from cityseg_cli.inference.scores import Scores
-from cityseg_cli.inference.teaching.comparing import Comparer
+from cityseg_cli.inference.teaching.comparing import Comparer, label_gains
 from cityseg_cli.inference.teaching.correcting import Corrector, covered, local_weights, meaning_leaves
 from cityseg_cli.inference.teaching.describing import Describer, base_leaves
 from cityseg_cli.network.checkpoint import Checkpoint
@@ -18,9 +18,9 @@ class Taught:
         """It looks at the picture for its own ends. With `fuse`, the picture's answer also stays in the scores."""
         self.model, self.teaching, self.fuse = model, teaching, fuse
         self.describer = Describer(model, teaching, device)
-        meanings = dict.fromkeys(example.statement.meaning for example in teaching.examples)
+        self.gains = label_gains(teaching, model.trained_taxonomy)
         self.leaf_sets = [*self.describer.leaf_sets, *base_leaves(model.taxonomy)]
-        self.leaf_sets += [meaning_leaves(meaning, model.taxonomy) for meaning in meanings]
+        self.leaf_sets += [meaning_leaves(meaning, model.taxonomy) for meaning in self.gains]
 
     def __call__(self, scores: Scores) -> Scores:
         given = scores if self.fuse else replace(scores, probabilities=scores.probabilities.clone())
@@ -31,7 +31,7 @@ class Taught:
         places, weights, own = voxels.xyz[middles] + np.array(scores.origin), [], []
         for example in self.teaching.examples:
             meaning = example.statement.meaning
-            weight = comparer.general_weights(self.teaching.likeness, example.exemplars, meaning)
+            weight = comparer.general_weights(self.teaching.likeness, example.exemplars, meaning) * self.gains[meaning]
             if (local := local_weights(example, places, voxels.colour[middles])) is not None:
                 weight += local
                 own.append(example)

@@ -1,15 +1,18 @@
 """Comparing supervoxels with an example's exemplars."""
 
+from collections import defaultdict
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from cityseg_cli.inference.teaching.describing import LOOK_WIDTHS, Trait, base_leaves, kind_leaves
 from cityseg_cli.network.likeness import LOOKS, Likeness
-from cityseg_cli.network.teaching import Descriptors, Exemplars, Meaning
+from cityseg_cli.network.teaching import Descriptors, Exemplars, Meaning, Teaching
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
 ROWS = 8192  # compared at a time: few enough to stay in the cache
+MOST_COMPARED = 200  # exemplars of one label, with each other
 FLOOR = 0.003  # added to probabilities before their logarithm is taken
 TONE_SCALES = (0.4, 0.2, 0.15)
 
@@ -66,7 +69,7 @@ class Comparer:
             self.kinds[rows].amax(1, keepdim=True).square() * 2,
             looked.float(),
             coloured,
-            torch.tensor(float(min(meaning.leaves) >= own.leaves.shape[1])),  # a new class
+            torch.tensor(float(_is_new(meaning, own))),
         ]
         return torch.stack(torch.broadcast_tensors(*columns), 2)
 
@@ -74,6 +77,22 @@ class Comparer:
         """(supervoxels,) the weight of an example by likeness alone."""
         parts = (slice(start, start + ROWS) for start in range(0, len(self.descriptors), ROWS))
         return torch.cat([likeness.general(self.pairs(exemplars, meaning, rows)).amax((1, 2)) for rows in parts]).exp()
+
+
+def label_gains(teaching: Teaching, trained: Taxonomy) -> dict[Meaning, float]:
+    """For each label, the factor for its examples' general weights."""
+    gains, by_meaning = {}, defaultdict[Meaning, list[Exemplars]](list)
+    for example in teaching.examples:
+        by_meaning[example.statement.meaning].append(example.exemplars)
+    for meaning, parts in by_meaning.items():
+        exemplars = Exemplars.join(parts).take(slice(-MOST_COMPARED, None))
+        among = teaching.likeness.general(Comparer(exemplars, trained).pairs(exemplars, meaning, slice(None)))[..., 0]
+        gains[meaning] = float(teaching.likeness.gain(among, _is_new(meaning, exemplars) and not meaning.negated))
+    return gains
+
+
+def _is_new(meaning: Meaning, descriptors: Descriptors) -> bool:
+    return min(meaning.leaves) >= descriptors.leaves.shape[1]
 
 
 def _apart(cosines: Tensor) -> Tensor:

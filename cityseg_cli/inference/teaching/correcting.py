@@ -122,14 +122,17 @@ class Corrector:
         return result
 
     def mix(self, probabilities: Tensor, weights: Iterable[tuple[Meaning, Tensor]], of_row: Tensor) -> None:
-        """In place. Each example has a weight for each supervoxel, and `of_row` is each row's supervoxel."""
+        """In place. Each example has a weight for each supervoxel, and `of_row` is each row's supervoxel.
+
+        The weights of one label add as squares, so that many weak likenesses do not make a strong one.
+        """
         sums: dict[Meaning, Tensor] = {}
         for meaning, weight in weights:
-            sums[meaning] = sums.get(meaning, 0) + weight * (weight > LEAST_WEIGHT)
+            sums[meaning] = sums.get(meaning, 0) + weight.square() * (weight > LEAST_WEIGHT)
         total = torch.ones(len(probabilities))
         # What a place is not comes last, so that it leaves the place to what other examples make of it.
         for meaning in sorted(sums, key=lambda meaning: meaning.negated):
-            weight = sums[meaning][of_row]
+            weight = sums[meaning].sqrt()[of_row]
             rows = weight.nonzero()[:, 0]
             total[rows] += weight[rows]
             part = probabilities[rows]

@@ -97,7 +97,7 @@ class Describer:
         xyz, features = voxels.xyz[supervoxels.middles], supervoxels.means(scores.features)
         leaves = self._leaves(supervoxels.means(kinds), features)
         traits = _traits(voxels, supervoxels, on_top, leaves.numpy() @ self.ground > 0.5)
-        look = self._look(picture, scores.corner, xyz) if picture else torch.zeros(len(xyz), sum(LOOKS))
+        look = self._look(picture, scores, xyz) if picture else torch.zeros(len(xyz), sum(LOOKS))
         look *= traits[:, Trait.COLOURED, None] > 0
         tone = traits[:, Trait.TONE : Trait.TONE_AROUND]
         around = _smoothed(torch.cat([tone, look[:, -LOOKS[-1] :][:, :AROUND]], 1), xyz, tone, traits[:, Trait.HEIGHT])
@@ -109,13 +109,14 @@ class Describer:
     def _leaves(self, kinds: Tensor, features: Tensor) -> Tensor:
         """The probability of each kind, shared among its leaves as the network would."""
         head, members = self.model.network.head, torch.from_numpy(self.kinds).float()
-        logits = head.logits(head.cosines(features.to(self.device), self.model.classes.to(self.device)))
+        logits = head.logits(head.cosines(features.to(head.projection), self.model.classes.to(head.projection)))
         shares = logits.softmax(1).cpu() + 1e-20
         return shares * ((kinds / (shares @ members.T)) @ members)
 
-    def _look(self, picture: Picture, corner: tuple[float, float], xyz: NDArray[np.float32]) -> Tensor:
+    def _look(self, picture: Picture, scores: Scores, xyz: NDArray[np.float32]) -> Tensor:
         sums, cells = torch.zeros(len(xyz), sum(LOOKS)), torch.from_numpy(xyz[:, :2] / LOCAL_GRID)
-        for window in windows(corner, picture.top >= 0):
+        answered = np.append(scores.probabilities.any(1).numpy(), False)  # outside a crop, voxels are not
+        for window in windows(scores.corner, answered[picture.top]):
             within = cells - torch.tensor(window)
             ramp = (within.minimum(SIDE - within) / (2 * MARGIN)).clamp(0, 1).prod(1).square()
             rows = ramp.nonzero()[:, 0]

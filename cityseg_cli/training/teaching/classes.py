@@ -12,7 +12,8 @@ from cityseg_cli.network.fusion import SURFACES
 from cityseg_cli.network.teaching import Meaning
 from cityseg_cli.vocabulary.labels import MAX_LENGTH, Noise
 from cityseg_cli.vocabulary.lexicon import Lexicon
-from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Node, Taxonomy, plain
+from cityseg_cli.vocabulary.nouns import Nouns
+from cityseg_cli.vocabulary.taxonomy import Leaves, Node, Taxonomy, plain
 
 NOT = "not "
 MISSPELT = 0.85  # the likeness to a known word from which a bare new word is taken for a slip
@@ -24,12 +25,8 @@ def split_negation(label: str) -> tuple[str, bool]:
 
 
 def _named(words: str, taxonomy: Taxonomy) -> Leaves | None:
-    if words.startswith(REST) or taxonomy.knows(words):
-        return taxonomy.leaves(words)
-    listed = Lexicon(taxonomy).listed(words)
-    return (
-        np.asarray(taxonomy.covers[list(listed.nodes)].any(0)) if listed and listed.nodes and not listed.part else None
-    )
+    noun = Nouns(taxonomy).known(words)
+    return noun.mask(taxonomy) if noun and noun.leaves else None
 
 
 def class_leaves(words: str, taxonomy: Taxonomy) -> Leaves | None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from torch import Tensor
 
@@ -109,7 +110,7 @@ class ExampleLearner:
         graph, comparer, xyz = self.survey.graph, self.comparer, self.survey.middles.xyz.numpy()
         metres = np.hypot(*(xyz[:, :2] - xyz[start, :2]).T)
         rows = np.flatnonzero(metres < RADIUS)
-        numbered = graph.__class__((np.arange(1, graph.nnz + 1), graph.indices, graph.indptr), graph.shape)
+        numbered = sparse.csr_array((np.arange(1, graph.nnz + 1), graph.indices, graph.indptr), graph.shape)
         around = numbered[rows][:, rows]
         edges, ends = around.data - 1, around.indices
         other_answer = (1 - comparer.kinds[rows] @ comparer.kinds[start]).clamp(min=0).numpy()

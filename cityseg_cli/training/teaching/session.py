@@ -19,6 +19,7 @@ from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.files import Name, ScratchFolder
 from cityseg_cli.inference.options import SegmentOptions
 from cityseg_cli.inference.scores import Groups
+from cityseg_cli.inference.teaching.comparing import label_gains
 from cityseg_cli.inference.teaching.correcting import Corrector, covered, local_weights
 from cityseg_cli.network.checkpoint import Checkpoint
 from cityseg_cli.network.devices import choose_device
@@ -85,7 +86,7 @@ class Session:
         self._learner.paths(0)  # so that the first example is as quick as the rest
         self._locations: dict[Example, Location | None] = {}
         self._learned: dict[Statement, TaughtExample] = {}
-        self._weights: dict[TaughtExample, tuple[Tensor, bool]] = {}
+        self._weights: dict[TaughtExample, tuple[Tensor, Tensor | None]] = {}
         self._suggested: list[NDArray[np.float64]] = []
         self.before = self._latest = self.answer(model)
 
@@ -126,13 +127,20 @@ class Session:
         self._weights = {example: self._weights.get(example) or self._weigh(example) for example in examples}
         labels = self._labels(legend_of or model)
         groups = Groups(np.arange(len(taxonomy.nodes)), share_leaves(labels, taxonomy))
+        gains = label_gains(model.teaching or self._teaching, model.trained_taxonomy)
         corrector, leaves = Corrector(groups, taxonomy), survey.descriptors.leaves
         probabilities = functional.pad(leaves, (0, len(taxonomy.nodes) - leaves.shape[1]))
-        weights = ((example.statement.meaning, self._weights[example][0]) for example in examples)
+        weights = []
+        for example, (general, local) in self._weights.items():
+            meaning = example.statement.meaning
+            weights.append((meaning, general * gains[meaning] + (0 if local is None else local)))
         corrector.mix(probabilities, weights, torch.arange(len(leaves)))
 
         # Where an example lies, voxels get rows of their own.
-        numbers, own = survey.surface.supervoxels.numpy(), [each for each in examples if self._weights[each][1]]
+        numbers, own = (
+            survey.surface.supervoxels.numpy(),
+            [each for each in examples if self._weights[each][1] is not None],
+        )
         rows, kinds = numbers.copy(), self._learner.kinds.numpy()[numbers]
         for meaning, voxels in covered(own, survey.surface.xyz.numpy(), np.ones(len(rows), bool), kinds):
             distinct, inverse = np.unique(rows[voxels], return_inverse=True)
@@ -144,12 +152,11 @@ class Session:
         legend = tuple(label.words for label in labels)
         return Answer(legend, chosen.numpy().astype(np.uint16)[cells], confidence.clamp(max=1).numpy()[cells])
 
-    def _weigh(self, example: TaughtExample) -> tuple[Tensor, bool]:
-        """Its weight at each supervoxel, and whether it is of this survey."""
+    def _weigh(self, example: TaughtExample) -> tuple[Tensor, Tensor | None]:
+        """Its general weight at each supervoxel and, if it is of this survey, its local one."""
         middles, comparer = self._survey.middles, self._learner.comparer
         weights = comparer.general_weights(self._teaching.likeness, example.exemplars, example.statement.meaning)
-        local = local_weights(example, middles.xyz.numpy(), middles.colour.numpy())
-        return (weights, False) if local is None else (weights + local, True)
+        return weights, local_weights(example, middles.xyz.numpy(), middles.colour.numpy())
 
     def _labels(self, model: Checkpoint) -> list[Label]:
         taxonomy, statements = model.taxonomy, [each.statement for each in (model.teaching or self._teaching).examples]
