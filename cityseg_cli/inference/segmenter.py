@@ -170,15 +170,17 @@ class Segmenter:
     def _label_region(
         self, cloud: PreparedCloud, region: Region, scores: Scores, answers: Answers, selection: Selection
     ) -> None:
-        scene = region.scene
+        scene, without_new = region.scene, selection.without_new_things(scores)
         for points in raw_points(cloud, scene.local, region.own):
             xyz = points.xyz(scene.local)
-            part = self.decider.decide(scores, points.voxels, scores.terrain.heights(xyz) if scores.terrain else None)
+            heights = scores.terrain.heights(xyz) if scores.terrain else None
+            part = self.decider.decide(scores, points.voxels, heights)
+            otherwise = self.decider.decide(without_new, points.voxels, heights) if without_new else part
             for name, values in vars(part).items():
                 getattr(answers, name)[points.numbers] = values
             seen = np.flatnonzero(part.status == Status.LABELLED)
             xyz = xyz.take(seen, axis=0) + (np.array([*scene.origin, scene.floor]) - 0.5) / 1000
-            selection.add(points.numbers[seen], xyz, part.labels[seen])
+            selection.add(points.numbers[seen], xyz, part.labels[seen], otherwise.labels[seen])
 
     def score(self, region: Region, advance: Advance = lambda _: None) -> Scores:
         """The refined scores of all the scene's local voxels. `advance` is told of the search for named things."""

@@ -39,15 +39,17 @@ def new_things(mapping: TaxonomyMapping, labels: Sequence[Label]) -> list[Thing]
 
 
 def unchecked_things(taxonomy: Taxonomy, owners: NDArray[np.intp], labels: Sequence[Label]) -> list[Thing]:
-    """The classes of each label that has only unchecked ones. `owners` is each trained leaf's label."""
+    """The unchecked classes that a label names, or has alone. `owners` is each trained leaf's label."""
     things, lexicon = [], Lexicon(taxonomy)
     classes = {name: taxonomy.known_leaves(name) for name in unchecked_classes()}
     for number, label in enumerate(labels, start=1):
         own = {name: leaves for name, leaves in classes.items() if leaves.any() and (owners[leaves] == number).all()}
-        if own and sum(map(np.sum, own.values())) == (owners == number).sum():
+        alone = sum(map(np.sum, own.values())) == (owners == number).sum()
+        said = {meaning.nodes: words for words in label.nouns or [label.words] if (meaning := lexicon.listed(words))}
+        for name, leaves in own.items():
             # A synonym says more than the class's name: a vineyard is not every crop.
-            synonym = len(own) == 1 and lexicon.listed(label.words) and plain(label.words)
-            things += [Thing(number, (synonym or name,), leaves, trained=True) for name, leaves in own.items()]
+            if (synonym := said.get(tuple(taxonomy.named(name)))) or alone:
+                things.append(Thing(number, (plain(synonym or name),), leaves, trained=True))
     return things
 
 

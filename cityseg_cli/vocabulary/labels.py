@@ -63,6 +63,7 @@ class Label:
     terms: tuple[
         Term, ...
     ] = ()  # of a phrase that is more than a set of leaves. `leaves` are then all that they cover.
+    nouns: tuple[str, ...] = ()  # the words for each, if it names several: "car or bus"
 
     def meaning(self, taxonomy: Taxonomy) -> str:
         if self.noise:
@@ -112,7 +113,9 @@ def _resolve_label(words: str, nouns: Nouns) -> Label:
     leaves = np.any([term.noun.mask(taxonomy) for term in terms], axis=0)
     if len(terms) == 1 and not terms[0].clauses:
         return Label(words, leaves, new=terms[0].noun.new)
-    return Label(words, leaves, terms=tuple(terms) if any(term.clauses or term.noun.new for term in terms) else ())
+    if any(term.clauses or term.noun.new for term in terms):
+        return Label(words, leaves, terms=tuple(terms))
+    return Label(words, leaves, nouns=tuple(term.noun.words for term in terms))
 
 
 def _without_second_class(label: Label, labels: Sequence[Label], nouns: Nouns) -> Label:

@@ -11,12 +11,10 @@ import torch
 import cityseg_cli
 from cityseg_cli import CitysegError, Points
 from cityseg_cli.export.legend import Legend
-from cityseg_cli.inference.conditions.candidates import Candidates
 from cityseg_cli.inference.refiners.terrain_fit import TerrainFit
-from cityseg_cli.inference.scores import Groups, Scores
+from cityseg_cli.inference.scores import Scores
 from cityseg_cli.inference.segmenter import Segmenter
-from cityseg_cli.vocabulary.labels import resolve_labels, share_leaves
-from cityseg_cli.vocabulary.mapping import TaxonomyMapping
+from cityseg_cli.inference.things import new_things
 
 RED, GREY, WHITE, GREEN = (170, 60, 45), (125, 125, 128), (235, 235, 232), (70, 110, 50)
 ORIGIN = np.array([288 * 1000 - 30, 288 * 2000 - 12, 100])
@@ -114,14 +112,29 @@ def test_things_are_judged_whole_across_regions(labels, parts, street):
     assert street.parts(street.ask(labels).labels) == parts
 
 
-def test_a_new_thing_takes_conditions_and_is_given_back_where_it_fails_them(taxonomy):
-    labels = resolve_labels("roof,roof/moss larger than 5 m2,tree near roof/moss", taxonomy, new_things=True)
-    candidates = Candidates(labels, TaxonomyMapping(taxonomy, taxonomy))
-    groups = Groups.of(share_leaves(candidates.labels, taxonomy), len(candidates.labels), candidates.leaf_sets)
-    moss = labels[1].terms[0]
-    [group] = candidates.members(moss.noun, groups)
-    assert candidates.chains(groups)[group] == ((moss, 2), (None, 1))
-    assert [label.new for label in candidates.labels if label.new] == [moss.noun.new]
+@pytest.mark.parametrize(
+    ("labels", "parts"),
+    [
+        ("sports field,grass,tennis court larger than 50 m2", [set(), {"lawn"}, {"road"}]),
+        ("sports field,road,tennis court larger than 500 m2", [set(), {"road"}]),
+        ("sports field,grey road,tennis court larger than 500 m2", [set(), {"road"}]),
+        ("sports field,road,cars on tennis court", [set(), {"road"}, {"red car", "white car"}]),
+    ],
+)
+def test_a_new_thing_that_fails_its_conditions_keeps_the_label_it_would_have_had(labels, parts, street, monkeypatch):
+    true_classes = Segmenter.score
+
+    def take_the_road_for_it(self, *given):
+        scores, [thing] = true_classes(self, *given), new_things(self.candidates.mapping, self.candidates.labels)
+        road = torch.from_numpy(
+            abs(scores.voxels.xyz + given[0].scene.metres - ORIGIN - (35, 25, 0)) < (99, 3, 0.5)
+        ).all(1)
+        scores.probabilities[road] *= 0.05
+        scores.probabilities[road, self.groups.last_of(thing.number)] = 0.95
+        return scores
+
+    monkeypatch.setattr(Segmenter, "score", take_the_road_for_it)
+    assert street.parts(street.ask(labels).labels) == parts
 
 
 def test_a_surface_is_judged_place_by_place(street):

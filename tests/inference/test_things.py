@@ -83,6 +83,8 @@ def test_the_catalogue_is_embedded(siglip, taxonomy):
         ("ground,vegetation,building,roof,road,bare soil,vehicle,tree,water", []),
         ("Storage tanks,vineyard", ["storage tanks", "vineyard"]),
         ("vehicle/bus,vehicle", ["bus"]),
+        ("lorry or bus", ["lorry", "bus"]),
+        ("cars or buses,impervious surface", ["buses"]),
     ],
 )
 def test_only_unchecked_classes_are_looked_for(words, expected, taxonomy):

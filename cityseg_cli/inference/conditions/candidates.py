@@ -18,6 +18,7 @@ from cityseg_cli.vocabulary.nouns import Noun
 
 REACH, MOST_REACH = 50, 300  # metres around a point within which things are measured, at the least and at the most
 _SUPPORTS = ("ground", "water", "roof", "rooftop parking", "bridge", "pier")
+OTHERWISE = -1  # at the end of a chain, for the label that a point would have had without the new things
 
 Chain = tuple[tuple[Term | None, int], ...]  # terms to try in turn, each with its label. The last has no term.
 
@@ -66,6 +67,11 @@ class Candidates:
             return np.flatnonzero(groups.labels == self._numbers[noun])
         return np.flatnonzero([leaf in noun.leaves for leaf in self._leaves(groups)])
 
+    def new_groups(self, groups: Groups) -> list[int]:
+        """Those of the new things that are no class of the taxonomy, and were not asked for without conditions."""
+        further = enumerate(self.labels[len(self.asked) :], start=len(self.asked) + 1)
+        return [groups.last_of(number) for number, label in further if label.new and not label.leaves.any()]
+
     def chains(self, groups: Groups) -> list[Chain]:
         """For each group: the most specific noun first, then the narrowest conditions, then the label asked first."""
         offers = [
@@ -73,17 +79,18 @@ class Candidates:
             for number, label in enumerate(self.asked, start=1)
             for term in label.terms or [Term(replace(Noun.of("", label.leaves), new=label.new))]
         ]
-        chains = []
-        for leaf, owner in zip(self._leaves(groups), groups.labels.tolist(), strict=True):
+        chains, new = [], self.new_groups(groups)
+        for group, (leaf, owner) in enumerate(zip(self._leaves(groups), groups.labels.tolist(), strict=True)):
             ranked = []
             for index, (term, number, narrowness) in enumerate(offers):
                 if term.noun.new and self._numbers.get(term.noun, number) == owner:
                     ranked.append(((0, 0), narrowness, index))
-                elif leaf is not None and leaf in term.noun.leaves:
+                elif leaf is not None and group not in new and leaf in term.noun.leaves:
                     ranked.append((breadth(term.noun.mask(self.taxonomy), leaf, self.taxonomy), narrowness, index))
             order = [offers[index][:2] for *_, index in sorted(ranked)]
             last = next((at for at, (term, _) in enumerate(order) if not term.clauses), len(order))
-            chains.append((*order[:last], (None, order[last][1] if last < len(order) else 0)))
+            rest = OTHERWISE if group in new else order[last][1] if last < len(order) else 0
+            chains.append((*order[:last], (None, rest)))
         return chains
 
 

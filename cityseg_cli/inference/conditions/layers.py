@@ -41,7 +41,8 @@ class Layers:
         for buckets in self._buckets.values():
             buckets.close()
 
-    def add(self, region: Region, scores: Scores) -> None:
+    def add(self, region: Region, scores: Scores, of_classes: Scores) -> None:
+        """`of_classes` are the scores without the new things that have conditions."""
         xyz, origin = scores.voxels.xyz, np.array(region.scene.origin) / 1000
         fine = (xyz[:, :2] / np.float64(CELL / 2)).astype(np.int64)
         first = fine.min(0) // 2
@@ -52,7 +53,7 @@ class Layers:
         shown = shown_cells(occupied, closed(occupied, gap))
         corner = np.rint(np.array(region.corner) / CELL).astype(np.int64) - first
         for noun, groups in self._members.items():
-            rows = np.flatnonzero(scores.probabilities[:, groups].sum(1).numpy() > 0.5)
+            rows = np.flatnonzero((scores if noun.new else of_classes).probabilities[:, groups].sum(1).numpy() > 0.5)
             if not len(rows):
                 continue
             highest, top = rows[highest_per_cell(fine[rows], xyz[rows, 2])], np.full(occupied.shape, -1)

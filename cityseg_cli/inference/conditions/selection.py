@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch.nn import functional
 
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.geometry.cells import cell_key
 from cityseg_cli.geometry.masks import dilated, nearest
 from cityseg_cli.inference.cleaning import SAMPLE, is_picture
-from cityseg_cli.inference.conditions.candidates import Candidates, Chain
+from cityseg_cli.inference.conditions.candidates import OTHERWISE, Candidates, Chain
 from cityseg_cli.inference.conditions.layers import CELL, SIDE, Layers
 from cityseg_cli.inference.conditions.window import PlanWindow
 from cityseg_cli.inference.regions import Region, region_corners
@@ -23,7 +25,7 @@ from cityseg_cli.vocabulary.conditions import Colour, Form
 
 WITHIN_FILE = 150  # metres around a region within which things are measured, where they are scored anyway
 _STRAY = round(2 / CELL)  # cells from its noun within which a point takes after it
-_HELD = np.dtype([("point", "u4"), ("chain", "u2"), ("xyz", "f8", 3)])
+_HELD = np.dtype([("point", "u4"), ("number", "u2"), ("otherwise", "u2"), ("xyz", "f8", 3)])
 
 
 class Selection:
@@ -36,10 +38,14 @@ class Selection:
         _check_colour(candidates, cloud)
         self._candidates, self._cloud, self._window = candidates, cloud, window
         self._first, self._groups, self._chains = len(candidates.asked) + 1, groups, list[Chain]()
+        self._new = candidates.new_groups(groups)
         if candidates.terms:
             chains = candidates.chains(groups)
-            self._chains = list(dict.fromkeys(chain for chain in chains if len(chain) > 1))
-            numbers = [self._first + self._chains.index(chain) if len(chain) > 1 else chain[0][1] for chain in chains]
+            waiting = (chain for chain in chains if len(chain) > 1 or chain[0][1] == OTHERWISE)
+            self._chains = sorted(dict.fromkeys(waiting), key=lambda chain: chain[-1][1] != OTHERWISE)
+            numbers = [
+                self._first + self._chains.index(each) if each in self._chains else each[0][1] for each in chains
+            ]
             self._groups = replace(groups, labels=np.array(numbers))
         x, y = (cloud.columns[axis].tolist() or [0] for axis in "xy")
         self._box = grown(window or (min(x), min(y), max(x) + COLUMN, max(y) + COLUMN), round(candidates.reach * 1000))
@@ -73,14 +79,28 @@ class Selection:
     def record(self, region: Region, scores: Scores) -> Scores:
         """Keeps the region's layers, and returns the scores to decide on."""
         if self._chains:
-            self._layers.add(region, scores)
+            self._layers.add(region, scores, self.without_new_things(scores) or scores)
         return replace(scores, groups=self._groups)
 
-    def add(self, points: NDArray[np.intp], xyz: NDArray[np.float64], labels: NDArray[np.uint16]) -> None:
-        """`xyz` is in the survey's metres."""
+    def without_new_things(self, scores: Scores) -> Scores | None:
+        """The scores that decide where a new thing fails its conditions, if any can."""
+        if not self._new:
+            return None
+        others = scores.probabilities.index_fill(1, torch.tensor(self._new), 0)
+        return replace(scores, probabilities=functional.normalize(others, p=1))
+
+    def add(
+        self,
+        points: NDArray[np.intp],
+        xyz: NDArray[np.float64],
+        labels: NDArray[np.uint16],
+        otherwise: NDArray[np.uint16],
+    ) -> None:
+        """`xyz` is in the survey's metres, and `otherwise` has the labels without new things."""
         if (waiting := labels >= self._first).any():
             held = np.empty(np.count_nonzero(waiting), _HELD)
-            held["point"], held["chain"], held["xyz"] = points[waiting], labels[waiting] - self._first, xyz[waiting]
+            held["point"], held["xyz"] = points[waiting], xyz[waiting]
+            held["number"], held["otherwise"] = labels[waiting], otherwise[waiting]
             self._held.add(held, cell_key(*(_cells(held) // SIDE).T))
             xyz, labels = xyz[~waiting], labels[~waiting]
         self._areas.add(xyz, labels)
@@ -98,12 +118,12 @@ class Selection:
         low, high = np.maximum(cells.min(0) - margin, first), np.minimum(cells.max(0) + margin, last)
         candidates = self._candidates
         window = PlanWindow(lambda noun: self._layers.read(noun, low, high), candidates.supports, candidates.taxonomy)
-        chosen = np.zeros(len(held), np.uint16)
-        for index, chain in enumerate(self._chains):
-            rows = np.flatnonzero(held["chain"] == index)
+        chosen = held["number"].copy()
+        for own, chain in enumerate(self._chains, start=self._first):  # those that lead to other chains come first
+            rows = np.flatnonzero(chosen == own)
             for term, number in chain:
                 if term is None:
-                    chosen[rows] = number
+                    chosen[rows] = held["otherwise"][rows] if number == OTHERWISE else number
                 elif len(rows) and (holds := window.holds(term)).any():
                     mask = window.mask(term.noun)
                     meets = (holds[nearest(mask)] & dilated(mask, _STRAY))[tuple((cells[rows] - low).T)]
