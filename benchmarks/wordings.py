@@ -23,14 +23,15 @@ def meaning(words: str) -> str | None:
         return None
 
 
-wordings = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text("utf-8"))
-wordings["unrelated"] = {None: wordings["unrelated"]}
-for kind, classes in wordings.items():
-    wanted = {
-        words: name and meaning(f"{name}/some kind" if kind == "kinds" else name)
-        for name, phrases in classes.items()
-        for words in phrases
-        if lexicon.listed(words) is None
-    }
-    wrong = [f"{words} ({read})" for words in wanted if (read := meaning(words)) != wanted[words]]
-    print(f"{kind}: {len(wanted) - len(wrong)} of {len(wanted)} right. Wrong: {', '.join(wrong) or 'none'}")
+def report(title: str, wanted: dict[str, str | None]) -> None:
+    read = {words: meaning(words) for words in wanted if lexicon.listed(words) is None}
+    wrong = [f"{words} ({read[words]})" for words in read if read[words] != wanted[words]]
+    print(f"{title}: {len(read) - len(wrong)} of {len(read)} right. Wrong: {', '.join(wrong) or 'none'}")
+
+
+for batch, wordings in yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text("utf-8")).items():
+    for kind, label in (("same", "{}"), ("kinds", "{}/kind")):
+        meanings = {meaning(label.format(name)): phrases for name, phrases in wordings[kind].items()}
+        report(f"{batch}, {kind}", {words: wanted for wanted, phrases in meanings.items() for words in phrases})
+    if "unrelated" in wordings:
+        report(f"{batch}, unrelated", dict.fromkeys(wordings["unrelated"]))

@@ -38,7 +38,7 @@ same:
   broadleaf tree: [leafy tree, broad-leaved tree, deciduous forest, deciduous]
   conifer: [evergreen, evergreen tree, spruce, pine, fir, needleleaf tree, softwood tree, coniferous forest]
   palm tree: [date palm, coconut tree, oil palm]
-  shrub: [shrubbery, brush, thicket, medium vegetation, bushland, understory]
+  shrub: [shrubbery, brush, thicket, medium vegetation, bushland, scrubland, understory]
   hedge: [hedging, garden hedge, hedge line]
   crop: [farmland, arable land, agricultural field, cultivated field, farm field, agriculture]
   structure: [man-made structure, built environment, infrastructure]
@@ -89,7 +89,7 @@ same:
   train: [locomotive, railcar, rolling stock, rail vehicle, freight wagon, streetcar]
   bike: [cycle, pushbike]
   motorcycle: [moped, motor scooter]
-  boat: [watercraft, sailboat, motorboat, barge, dinghy, ferry]
+  boat: [watercraft, sailboat, sailing boat, motorboat, barge, dinghy, ferry]
   aircraft: [plane, jet, airliner]
   pole: [telegraph pole, telephone pole, power pole, mast, electricity pole]
   street light: [streetlight, lamppost, lighting column, light post, streetlamp, lamp]
@@ -119,20 +119,46 @@ kinds:
   crop: [maize field, wheat field, rice paddy, rapeseed field, ploughed field]
   building: [church, mosque, warehouse, factory, apartment block, skyscraper, garden shed, barn, school, ruin, grandstand,
     shopping mall, garage, bungalow]
-  roof: [flat roof, pitched roof, tiled roof, metal roof, green roof, thatched roof, slate roof, rusty roof, concrete roof,
+  roof: [flat roof, pitched roof, hip roof, gambrel roof, shed roof,
+    tiled roof, metal roof, green roof, thatched roof, slate roof, rusty roof, concrete roof,
     glass roof, asbestos roof, damaged roof, white roof, dark roof, red roof, dome, roof terrace, tarpaulin, satellite dish,
     solar water heater, rooftop water tank, antenna]
   structure: [wind turbine, water tower, dam, monument, lighthouse, substation, cooling tower, breakwater, pipeline]
   water: [fountain, fish farm, sewage basin, flood water, algae]
-  car: [red car, white car, black car, blue car, grey car, brown car, orange car, taxi, pickup truck, police car]
-  vehicle: [tractor, caravan, excavator, helicopter, forklift]
+  car: [red car, white car, black car, blue car, grey car, brown car, orange car, taxi, pickup truck, police car,
+    limousine, estate car]
+  truck: [dump truck, tow truck, tanker lorry, logging truck, box truck, car transporter]
+  bus: [school bus, minibus, tour bus, bendy bus, shuttle bus]
+  boat: [trawler, houseboat, catamaran, kayak, cruise ship, container ship]
+  aircraft: [glider, seaplane, biplane, propeller plane]
+  bridge: [cable-stayed bridge, drawbridge, swing bridge, rope bridge, aqueduct]
+  fence: [post and rail fence, panel fence, barbed wire fence, electric fence]
+  vehicle: [tractor, caravan, motorhome, excavator, helicopter, forklift]
   object: [trampoline, hay bale, statue, person, cattle, horse, livestock, inflatable, market stall, wood pile, sun lounger, goalpost]
 
-# Words that pick out a part of a class, unless one of its synonyms has them: "damaged road" is not every road.
-qualifiers: [red, orange, yellow, green, blue, purple, pink, brown, black, white, grey, gray, silver, dark, striped,
-  wooden, metal, steel, iron, copper, zinc, brick, concrete, stone, glass, plastic, clay, tile, tiled, shingle, gravel,
-  cobbled, artificial, synthetic, damaged, broken, cracked, collapsed, burnt, dead, dying, diseased, fallen, rusty, mossy,
-  flooded, wet, dry, snowy, empty, abandoned, old, new, dirty, overgrown, flat, sloped, curved, round, unfinished]
+# Words that pick out a part of a class by its look, unless one of its synonyms has them: "damaged road" is not every road.
+visible: [red, orange, yellow, green, blue, purple, pink, brown, black, white, grey, gray, silver, dark, striped, wooden,
+  metal, steel, iron, copper, zinc, brick, concrete, stone, glass, plastic, clay, tile, tiled, shingle, gravel, cobbled,
+  artificial, synthetic, damaged, broken, cracked, collapsed, burnt, dead, dying, diseased, fallen, rusty, mossy, flooded,
+  wet, dry, snowy, empty, abandoned, old, new, dirty, overgrown, flat, sloped, curved, round, unfinished, thatch, slate,
+  asbestos, marble, bamboo, canvas, granite, rubber, mesh, barbed, ribbed, checkered, spotted, arched, conical, domed,
+  circular, triangular, octagonal, spiral, zigzag, terraced, floating, painted, frozen, muddy, charred, ruined, wrecked,
+  leafless, blossoming, harvested, ploughed, tennis, hockey, rugby, polo, ski, rice, wheat, potato, tea, tobacco, maple,
+  cedar, lemon, police, army, school, postal, tanker, tow, dump, logging, cruise, vintage, church, factory, farm, airport,
+  hotel, market, gothic, horse, oil, salt, zebra, edge, corner, ridge, gutter, stump, trunk, crack, hole, shadow, entrance,
+  terminal, wreck, residential, commercial, industrial, cantilever, gabled, gambrel, vaulted, lattice, pontoon, tandem,
+  stacked, folding, telescopic, tipping, armoured, tracked, winged, twin, triple, stepped, sunken, raised, slatted, louvred,
+  pleached]
+
+# Words that leave a class looking the same: an "ordinary road" is any road. Other words are judged by these two lists.
+invisible: [normal, regular, standard, typical, common, usual, general, generic, conventional, basic, simple, actual, real,
+  existing, present, current, available, various, assorted, different, multiple, several, detected, mapped, surveyed,
+  classified, observed, identified, local, municipal, communal, civic, suburban, rural, neighbourhood, household, consumer,
+  personal, shared, official, designated, dedicated, functional, operational, working, active, fixed, static, idle, overall,
+  total, complete, full, continuous, natural, physical, solid, extent, coverage, footprint, outline, layer, section,
+  segment, element, unit, item, component, asset, facility, network, space, spot, mass, matter, type, group, cluster, piece,
+  portion, stretch, purpose, utility, service, modest, average, medium, midsize, economy, motorised, planted, maintained,
+  constructed, verdant, parked, resting, driven, surfaced, mown, trimmed]
 
 # Things that no survey shows.
 unrelated: [banana, apple, pizza, sandwich, coffee, cake, cheese, soup, tomato, carrot, chocolate, wine, cat, dog, fish, bird,

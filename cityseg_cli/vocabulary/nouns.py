@@ -1,20 +1,18 @@
 """The nouns of a label: classes, groups and new things, in English or another language."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.vocabulary.groups import group_named
-from cityseg_cli.vocabulary.languages import is_foreign, translate, without_accents
-from cityseg_cli.vocabulary.lexicon import Lexicon, Meaning
+from cityseg_cli.vocabulary.languages import is_foreign, translate
+from cityseg_cli.vocabulary.lexicon import Lexicon, stems
 from cityseg_cli.vocabulary.qualifiers import qualifiers
 from cityseg_cli.vocabulary.taxonomy import REST, Leaves, Taxonomy, plain, singulars
 
 ALSO = {"wall": "facade", "pavement": "road"}  # words that also mean a second class
-PARAPHRASE = 0.63  # the score from which a further word does not narrow a class: "leisure pool", but not "school bus"
 
 
 @dataclass(frozen=True)
@@ -97,18 +95,25 @@ class Nouns:
 
     def _padded(self, words: str) -> Leaves | None:
         """A class with words that say nothing more: "roof areas", "parking spaces for cars"."""
-        name, _, purpose = words.partition(" for ")
-        name = " ".join(word for word in name.split() if set(singulars(word)).isdisjoint(qualifiers().neutral))
-        if not purpose:
-            return self._listed(name)
-        meaning = self.lexicon.listed(name)
-        return self._listed(name) if meaning and self._is_usual(purpose, meaning) else None
+        if " for " in words:
+            return self._with_purpose(words)
+        return self._listed(" ".join(w for w in words.split() if set(singulars(w)).isdisjoint(qualifiers().neutral)))
 
-    def _is_usual(self, words: str, meaning: Meaning) -> bool:
-        """Whether each word is in some name of the class."""
-        names = (phrase for phrase, other in self.lexicon.meanings.items() if other == meaning)
-        usual = {_stem(word) for phrase in (*names, *qualifiers().neutral) for word in phrase.split()}
-        return usual.issuperset(map(_stem, words.split()))
+    def _with_purpose(self, words: str) -> Leaves | None:
+        """The one class whose names have all the words. But an "area for trees" is not the trees."""
+        name, _, purpose = words.partition(" for ")
+        wanted, named = stems([name, purpose]), self._padded(name)
+        meanings = {meaning for meaning in self.lexicon.meanings.values() if meaning.nodes and not meaning.part}
+        if named is not None:
+            wanted = stems([purpose]) - stems(qualifiers().neutral)
+        found = [
+            self.taxonomy.covers[list(each.nodes)].any(0) for each in meanings if wanted <= self.lexicon.stems_of(each)
+        ]
+        found = [leaves for leaves in found if named is None or np.array_equal(leaves, named)]
+        served = self._listed(purpose)
+        if len(found) != 1 or (served is not None and (served & found[0]).any()):
+            return None
+        return np.asarray(found[0])
 
     def _under_class(self, words: str) -> Noun:
         above, _, own = (part.strip() for part in words.rpartition("/"))
@@ -135,14 +140,16 @@ class Nouns:
                 f"'{words}' is not a known class, nor like anything that a survey shows. If it is such a thing, say "
                 f'what it is a part of, as in "roof/{words}". {self.taxonomy.hint(words)}'
             )
-        if meaning.part or (meaning.score < PARAPHRASE and self._is_narrower(words, meaning)):
+        if meaning.part:
             return Noun(words, new=NewThing((words,), meaning.nodes))
         return Noun.of(words, np.asarray(self.taxonomy.covers[list(meaning.nodes)].any(0)))
 
     def _check_plain(self, words: str) -> None:
         """Refuses what is no English noun phrase, of which CLIP would read only a part."""
         every = words.split()
-        if any(map(is_foreign, every)) and (not words.isascii() or self._english.isdisjoint(map(_stem, every))):
+        if any(map(is_foreign, every)) and (
+            not words.isascii() or stems(self.lexicon.meanings).isdisjoint(stems(every))
+        ):
             raise CitysegError(
                 f"Cannot read all of '{words}'. In other languages only classes, groups and colours are understood. "
                 f'Say the rest in English, or name a new thing with its class: "roof/moss".'
@@ -153,24 +160,8 @@ class Nouns:
                 rest = words.partition(f"{word} ")[2]
                 raise CitysegError(f"Cannot tell which {word} are '{rest}'. {WHAT_IS_READ}")
 
-    @cached_property
-    def _english(self) -> set[str]:
-        return {_stem(word) for phrase in self.lexicon.meanings for word in phrase.split()}
-
-    def _is_narrower(self, words: str, meaning: Meaning) -> bool:
-        """A class's word beside one that none of its names has, as in "school bus" and "bus depot"."""
-        classes = self.taxonomy.covers[list(meaning.nodes)].any(0)
-        every = words.split()
-        spans = (" ".join(every[start:end]) for end in range(len(every) + 1) for start in range(end))
-        named = (leaves for leaves in map(self._listed, spans) if leaves is not None)
-        return not self._is_usual(words, meaning) and any((leaves & classes).any() for leaves in named)
-
 
 WHAT_IS_READ = (
     'A class can be narrowed by colour, height, length, area, slope or the way it faces, and by "on", "near", "under", '
     '"with" and "except", as in "red roofs larger than 100 m2".'
 )
-
-
-def _stem(word: str) -> str:
-    return without_accents(word).removesuffix("s").removesuffix("e").removesuffix("i").removesuffix("y")

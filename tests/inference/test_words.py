@@ -75,7 +75,12 @@ def test_listed_words_need_no_clip(words, expected, taxonomy, cityseg):
         ("badminton court", "new, under sports field"),
         ("hockey field", "new, under sports field"),
         ("damaged road", "new, under road"),
-        ("school bus", "new, under bus"),
+        ("double-decker bus", "new, under bus"),
+        ("garbage truck", "new, under truck"),
+        ("hipped roof", "new, under roof"),
+        ("roof edge", "new, under roof"),
+        ("compact car", "car"),
+        ("amenity grass", "grass"),
     ],
 )
 def test_unlisted_words(words, expected, taxonomy, clip):

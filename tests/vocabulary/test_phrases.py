@@ -52,6 +52,7 @@ def meaning(words, taxonomy):
         "truck, bus": "truck or bus|lorries and buses|Lkw oder Busse",
         "rest of vegetation, shrub, hedge, crop": "vegetation except trees|vegetation but not trees",
         "vegetation, structure, water, object": "everything except ground|non-ground",
+        "sports field": "field for sports|playing fields for games",
         "facade": "walls of houses",
         "grass, vegetation": "green space|Green-Spaces|Grünflächen|espaces verts",
         "building": "Gebäude|GEBAEUDE|gebaude|bâtiments|batiment|les maisons|здания|建物|建筑物|건물|المباني",
@@ -76,6 +77,8 @@ def test_wordings_of_one_meaning(expected, wordings, taxonomy):
         ("trees planted before 1990", "'before 1990' was not understood"),
         ("buildings older than 50 years", "was not understood"),
         ("roofs needing repair", "which roofs are 'needing repair'"),
+        ("roofs for solar panels", "was not understood"),
+        ("area for trees", "was not understood"),
         ("roofs that leak", "do not fit together"),
         ("the tallest tree", "cannot measure 'tallest'"),
         ("trees taller than 10", "needs a unit"),
@@ -105,9 +108,9 @@ def test_what_is_not_understood_is_refused(words, cause, taxonomy):
         resolve_labels(words, taxonomy, new_things=True)
 
 
-@pytest.mark.parametrize("words", ["school bus", "bus depot", "double-decker bus", "drive-in cinema", "light rail"])
-def test_a_noun_phrase_stays_whole_even_where_clip_takes_it_for_a_class(words, taxonomy, monkeypatch):
-    like = lexicon.Meaning(tuple(taxonomy.named("rail" if "rail" in words else "bus")), part="cinema" in words)
+@pytest.mark.parametrize("words", ["bus depot", "double-decker bus", "drive-in cinema", "light rail"])
+def test_a_noun_phrase_stays_whole(words, taxonomy, monkeypatch):
+    like = lexicon.Meaning(tuple(taxonomy.named("bus")), part=True)
     monkeypatch.setattr(lexicon.Lexicon, "_most_similar", lambda *_: like)
     bare, qualified = resolve_labels(f"{words},yellow {words} near trees", taxonomy, new_things=True)
     assert bare.new.phrases == (words.replace("-", " "),)
