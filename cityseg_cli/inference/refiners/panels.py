@@ -20,7 +20,7 @@ Raster = NDArray[np.float32]
 
 LEAST_DENSITY = 4  # points a square metre. With fewer, a module has too few to show.
 LEAST_AREA = 2.0  # m²: about one module
-SURE = 1.7  # a patch's mean log-odds. On held-out pictures, 90% of true patches reach it and 5% of false ones.
+SURE = 1.2  # a patch's mean log-odds. On held-out pictures, over 90% of true patches reach it, and 5% of false ones.
 LOOK, HALF_SEEN = 0.5, 25.0  # the weight of the surface head's log-odds, and the m² of a patch at which it is halved
 ROUGH = 0.2  # metres off the plane through a cell's neighbours
 
