@@ -148,7 +148,7 @@ visible: [red, orange, yellow, green, blue, purple, pink, brown, black, white, g
   hotel, market, gothic, horse, oil, salt, zebra, edge, corner, ridge, gutter, stump, trunk, crack, hole, shadow, entrance,
   terminal, wreck, residential, commercial, industrial, cantilever, gabled, gambrel, vaulted, lattice, pontoon, tandem,
   stacked, folding, telescopic, tipping, armoured, tracked, winged, twin, triple, stepped, sunken, raised, slatted, louvred,
-  pleached]
+  pleached, side, margin, border, healthy, unhealthy, young]
 
 # Words that leave a class looking the same: an "ordinary road" is any road. Other words are judged by these two lists.
 invisible: [normal, regular, standard, typical, common, usual, general, generic, conventional, basic, simple, actual, real,
