@@ -127,10 +127,20 @@ def _clouds_among(paths: list[Path]) -> list[Path]:
     ]
     if all(path.suffix.lower() in _SIDECAR_SUFFIXES for path in clouds):
         return clouds
-    return [path for path in clouds if path.suffix.lower() not in _SIDECAR_SUFFIXES or _reads_as_points(path)]
+    return [path for path in clouds if path.suffix.lower() not in _SIDECAR_SUFFIXES or _is_cloud(path)]
 
 
-def _reads_as_points(path: Path) -> bool:
+def _holds_examples(path: Path) -> bool:
+    """A file for `teach` has X and Y too, but words for labels, where a cloud has codes."""
+    with explained(path), path.open(encoding="utf-8-sig", errors="replace") as file:
+        names, first = (re.split(r"[,;\t]", file.readline(4096).lower()) for _ in range(2))
+    row = dict(zip((name.strip('" \n') for name in names), first, strict=False))
+    return any(map(str.isalpha, row.get("label", "").replace("e+", "")))
+
+
+def _is_cloud(path: Path) -> bool:
+    if _holds_examples(path):
+        return False
     try:
         open_cloud(path)
     except CitysegError as error:

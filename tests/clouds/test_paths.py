@@ -110,3 +110,10 @@ def test_overwrite_replaces_only_earlier_outputs():
 )
 def test_namesakes_on_two_drives_get_folders_of_their_own(folders, expected):
     assert differing_parts(list(map(PureWindowsPath, folders))) == expected
+
+
+def test_a_folders_examples_are_no_cloud(tmp_path):
+    (tmp_path / "tile.las").touch()
+    (tmp_path / "clicks.csv").write_text("x,y,z,label\n1,2,3,road\n4,5,6,roof\n")
+    (tmp_path / "coded.csv").write_text("x,y,z,label\n1,2,3,6\n4,5,6,2\n")
+    assert [path.name for path in find_inputs([tmp_path])] == ["coded.csv", "tile.las"]
