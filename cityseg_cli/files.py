@@ -30,6 +30,12 @@ BUNDLED_PHRASES = _PACKAGE / "phrases.safetensors"
 Name = str | os.PathLike[str]
 
 
+def bundled_files() -> set[Path]:
+    """The weights and word lists that a run may read, whatever its model."""
+    weights = (path for kind in ("safetensors", "npz") for path in _PACKAGE.rglob(f"*.{kind}"))
+    return {*weights, *TAXONOMIES.rglob("*.yaml")} - {BUNDLED_MODEL}
+
+
 def as_paths(names: Name | Sequence[Name]) -> list[Path]:
     return [Path(name) for name in ([names] if isinstance(names, str | os.PathLike) else names)]
 

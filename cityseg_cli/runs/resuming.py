@@ -14,6 +14,7 @@ from cityseg_cli.clouds.labels import MAX_OPTION
 from cityseg_cli.clouds.opening import open_cloud
 from cityseg_cli.clouds.options import ReadOptions
 from cityseg_cli.errors import CitysegError
+from cityseg_cli.files import bundled_files
 from cityseg_cli.inference.options import SegmentOptions
 from cityseg_cli.inference.segmenter import Segmenter
 from cityseg_cli.network.checkpoint import find_model
@@ -22,6 +23,13 @@ from cityseg_cli.vocabulary.labels import split_labels
 Record = dict[str, Any]  # as JSON gives it back
 _ONLY_ROUNDING = ("device", "conv")  # a run that a GPU began may be finished on a CPU
 _IN_FRAME = ("units", "z_units", "crs", "up")  # what matters is their outcome, however it was said
+_OTHERS = {
+    "labels": "other labels or codes",
+    "model": "another model",
+    "taxonomy": "another taxonomy",
+    "bundled": "a cityseg that had other weights or word lists",
+    "unchecked": "another --model: only `default` looks for rare classes in the picture",
+}
 _REMEDY = "Resume as it was made, replace it with --overwrite, or use another -o."
 
 
@@ -37,9 +45,12 @@ def _digest(value: object) -> str:
 def run_settings(options: SegmentOptions, segmenter: Segmenter) -> Record:
     """Every option, so that a new one is recorded unasked. Files are known by their content, never by their path."""
     given = {field.name: getattr(options, field.name) for field in fields(options) if field.name != "reading"}
+    things = segmenter.things.things if segmenter.things else ()
     settings = {"version": version("cityseg-cli"), **given, **asdict(options.reading)} | {
         "labels": options.labels and _digest(split_labels(options.labels)),
         "model": file_digest(find_model(options.model)),
+        "bundled": _digest(sorted(map(file_digest, bundled_files()))),
+        "unchecked": any(thing.trained for thing in things),
         "taxonomy": _digest([asdict(node) for node in segmenter.taxonomy.nodes]),
         "picture": None,
         "no_picture": not options.picture,
@@ -67,7 +78,7 @@ def check_settings(source: Path, destination: Path, settings: Record, reading: R
             f"{destination}: an earlier cityseg wrote it, and did not record its model and options. Replace it with "
             "--overwrite, or leave its input out of the run."
         )
-    for name in sorted({*then, *settings} - {*_ONLY_ROUNDING}):
+    for name in sorted({*then, *settings} - {*_ONLY_ROUNDING}, key=lambda name: (name != "version", name)):
         if then.get(name) == settings.get(name):
             continue
         if name not in _IN_FRAME or _recorded(earlier).get("frame") != _frame(open_cloud(source, reading)):
@@ -103,8 +114,8 @@ def _recorded(cloud: Cloud) -> Record:
 def _difference(name: str, then: Mapping[str, Any], now: Mapping[str, Any]) -> str:
     if name == "version":
         return f"cityseg {then.get(name)}, not {now[name]}"
-    if name in ("labels", "model", "taxonomy"):
-        return "other labels or codes" if name == "labels" else f"another {name}"
+    if name in _OTHERS:
+        return _OTHERS[name]
     option = f"--{name.replace('_', '-')}"
     before, after = (f"{option} {each[name]}" if name in each else f"no {option}" for each in (then, now))
     return f"{before.removesuffix(' True')}, and this run has {after.removesuffix(' True')}"

@@ -12,9 +12,10 @@ import pytest
 from cityseg_cli.clouds.opening import open_cloud
 from cityseg_cli.clouds.options import ReadOptions
 from cityseg_cli.clouds.points import Labelling
-from cityseg_cli.files import BUNDLED_MODEL
+from cityseg_cli.files import BUNDLED_GROUND, BUNDLED_MODEL, BUNDLED_PANELS, BUNDLED_THINGS, TAXONOMIES
 from cityseg_cli.inference.options import SegmentOptions
 from cityseg_cli.network.checkpoint import Checkpoint
+from cityseg_cli.runs import resuming
 from cityseg_cli.runs.files import FileSegmenter
 from cityseg_cli.vocabulary.taxonomy import DEFAULT_TAXONOMY
 
@@ -80,6 +81,20 @@ def test_resume_accepts_copies_other_spellings_and_edited_outputs(cityseg, house
     edit("out/a.las", [0], 9)
     result = cityseg("segment", shutil.copy("a.las", "copy"), "-o", "out/", "--units", "m", "--resume")
     assert "1 of 1 files are already done" in result.out and classes_of("out/a.las")[0] == 9
+
+
+def test_resume_refuses_an_output_of_other_bundled_weights_or_words(cityseg, house, monkeypatch):
+    command, digest = ("segment", house(), "-o", "out/", "--units", "metres"), resuming.file_digest
+    cityseg(*command)
+    for other in (BUNDLED_GROUND, BUNDLED_PANELS, BUNDLED_THINGS, TAXONOMIES / "groups.yaml"):
+        monkeypatch.setattr(resuming, "file_digest", lambda path, other=other: "" if path == other else digest(path))
+        assert "other weights or word lists" in cityseg(*command, "--resume", ok=False).err
+
+
+def test_resume_tells_the_default_model_from_a_copy_where_their_answers_differ(cityseg, house, picture):
+    command = "segment", house(), "-l", "truck", "-o", "out/", "--units", "metres"
+    cityseg(*command)
+    assert "rare classes" in cityseg(*command, "--model", shutil.copy(BUNDLED_MODEL, "copy"), "--resume", ok=False).err
 
 
 def test_every_option_for_reading_is_recorded():
