@@ -64,7 +64,7 @@ class TileEncoder:
     @gpu_work()
     def __init__(self, network: PointNetwork, device: torch.device, votes: int = 1) -> None:
         self.network, self.votes = network.for_inference(device), votes
-        self.device = next(network.parameters()).device  # with its number: a new thread starts on the first GPU
+        self.device = next(self.network.parameters()).device  # with its number: a new thread starts on the first GPU
         self.batch_voxels, self._at_once = batch_voxels(device), regions_at_once(device)
         self._queue, self._places = threading.Lock(), threading.Semaphore(self._at_once)
 

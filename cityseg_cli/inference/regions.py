@@ -17,7 +17,7 @@ from cityseg_cli.geometry.cells import cell_key
 from cityseg_cli.geometry.grids import LOCAL_GRID, Window, grid_sample
 from cityseg_cli.inference.cleaning import without_false_colour, without_noise
 from cityseg_cli.machine import in_threads
-from cityseg_cli.network.devices import use_threads
+from cityseg_cli.network.devices import threads_restored, use_threads
 from cityseg_cli.store.prepared import Box, PreparedCloud, Scene, grown
 
 TILE = 96  # metres
@@ -127,10 +127,8 @@ def regions_that_fit(cloud: PreparedCloud, device: torch.device) -> int:
 
 def over_regions(work: Callable[[NDArray[np.int64]], int], corners: NDArray[np.int64], most: int) -> Iterator[int]:
     """The work's result for each corner, from at `most` so many threads, which share out the caller's cores."""
-    cores, torch_threads = numba.get_num_threads(), torch.get_num_threads()
+    cores = numba.get_num_threads()
     # Numba's own pool, which it uses where there is no OpenMP, serves only one thread at a time.
     threads = 1 if numba.threading_layer() == "workqueue" else max(1, min(most, cores, len(corners) // 2))
-    try:
+    with threads_restored():
         yield from in_threads(work, corners, threads, partial(use_threads, round(cores / threads)))
-    finally:
-        torch.set_num_threads(torch_threads)

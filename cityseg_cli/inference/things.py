@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cityseg_cli.network.checkpoint import Checkpoint
+from cityseg_cli.network.loading import blank
 from cityseg_cli.vocabulary.catalogue import unchecked_classes
 from cityseg_cli.vocabulary.labels import Label
 from cityseg_cli.vocabulary.lexicon import Lexicon
@@ -62,8 +63,7 @@ def graph_vectors(model: Checkpoint, things: Sequence[Thing]) -> Tensor:
     """(things, TEXT_WIDTH) a class vector for each, as a new leaf under its parent."""
     from cityseg_cli.network.graph import GraphEncoder
 
-    with torch.random.fork_rng(devices=[]):
-        graph, trained = GraphEncoder(), model.trained_taxonomy.nodes
+    graph, trained = blank(GraphEncoder), model.trained_taxonomy.nodes
     graph.load_state_dict(model.graph)
     added = (Node("", (), None if thing.leaves.all() else int(thing.leaves.argmax())) for thing in things)
     own = (_text(thing.phrases, model) for thing in things)

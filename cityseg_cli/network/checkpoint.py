@@ -17,6 +17,7 @@ from cityseg_cli.errors import CitysegError, too_new
 from cityseg_cli.files import BUNDLED_MODEL, atomic
 from cityseg_cli.kernels.backends import Backend
 from cityseg_cli.network.config import NetworkConfig
+from cityseg_cli.network.loading import blank
 from cityseg_cli.network.point_network import PointNetwork
 from cityseg_cli.network.teaching import Teaching, TeachingDescription
 from cityseg_cli.vocabulary.taxonomy import Node, Taxonomy
@@ -90,8 +91,7 @@ class Checkpoint:
             def part(prefix: str) -> dict[str, Tensor]:
                 return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
 
-            with torch.random.fork_rng(devices=[]):  # the calling program keeps its own random numbers
-                network = PointNetwork(description.network)
+            network = blank(lambda: PointNetwork(description.network))
             network.load_state_dict(part("network."))
             phrases = dict(zip(description.phrases, tensors["phrases"].half().numpy(), strict=True))
             taxonomy, classes, mean = Taxonomy(description.taxonomy), tensors["classes"], tensors["text_mean"]

@@ -10,13 +10,14 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from cityseg_cli.network.loading import blank
+
 Network = TypeVar("Network", bound=nn.Module)
 
 
 def load_folded(make: Callable[[], Network], path: Path) -> Network:
     """With each batch norm folded into the convolution that is declared just before it."""
-    with torch.random.fork_rng(devices=[]):  # the calling program keeps its own random numbers
-        network = make().eval().requires_grad_(False)
+    network = blank(make).eval().requires_grad_(False)
     network.load_state_dict(load_file(path))
     for parent in list(network.modules()):
         for (first, convolution), (second, norm) in pairwise(list(parent.named_children())):

@@ -1,29 +1,17 @@
 """DINOv2 (Oquab et al., 2023), frozen: a feature for each patch of a picture."""
 
-import logging
-from functools import cache
-from pathlib import Path
-
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from cityseg_cli.errors import CitysegError
 from cityseg_cli.network.attention import has_bf16
+from cityseg_cli.network.loading import download_explained, hub_file, once
 
 REPOSITORY, REVISION, FILE = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", "model.safetensors"
 WIDTH, HEADS, PATCH = 384, 6, 14
 TAPS = (4, 8, 12)  # the blocks whose outputs are the features
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
-
-
-def weights_file() -> Path:
-    """Downloaded unless it is cached. The revision is fixed, so a cached copy needs no network."""
-    from huggingface_hub import hf_hub_download
-
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION))
 
 
 def standardised(images: Tensor) -> Tensor:
@@ -83,14 +71,13 @@ class ImageEncoder:
         return torch.cat(taps, 1).unflatten(0, (patches, patches))
 
 
-@cache
+@once
 def load_encoder(device: torch.device) -> ImageEncoder:
-    try:
-        weights = load_file(weights_file())
-    except Exception as error:  # a broken download raises the errors of whichever HTTP client the hub uses
-        raise CitysegError(
-            f"DINOv2 ({REPOSITORY}, 88 MB from huggingface.co) is needed to tell surfaces such as roads and solar "
-            f"panels by their look, and could not be loaded ({type(error).__name__}). Run this once with a network "
-            "connection, or `cityseg doctor --fetch-dino`. With --no-picture it is not needed, and labels are worse."
-        ) from error
+    with download_explained(
+        f"DINOv2 ({REPOSITORY}, 88 MB from huggingface.co) is needed to tell surfaces such as roads and solar panels "
+        "by their look",
+        "--fetch-dino",
+        "With --no-picture it is not needed, and labels are worse.",
+    ):
+        weights = load_file(hub_file(REPOSITORY, FILE, REVISION))
     return ImageEncoder(weights, device)

@@ -1,24 +1,20 @@
 """SigLIP 2 (Tschannen et al., 2025), frozen: embeddings of words, and of any part of a picture."""
 
-import logging
-import threading
 from collections.abc import Sequence
-from functools import cache
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from cityseg_cli.errors import CitysegError
 from cityseg_cli.network.attention import has_bf16
+from cityseg_cli.network.loading import download_explained, hub_file, once
 
 MODEL = "ViT-B-16-SigLIP2"
 REPOSITORY, REVISION = f"timm/{MODEL}", "eee10eff6dd8cabae2d7f379d4e8cfcd352030aa"
 FILES = "open_clip_model.safetensors", "tokenizer.json"
 WIDTH, PIXELS, PATCHES, TOKENS = 768, 224, 14, 64
 TEMPLATES = ("an aerial photo of a {}", "{} seen from above")
-_LOADING = threading.Lock()  # regions are worked on side by side
 
 
 class Siglip:
@@ -68,23 +64,12 @@ class Siglip:
         return functional.normalize((x + pool.mlp(pool.norm(x))).float()).cpu()
 
 
-@cache
-def _siglip(device: torch.device) -> Siglip:
-    from huggingface_hub import hf_hub_download
-
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    weights, tokenizer = (hf_hub_download(REPOSITORY, name, revision=REVISION) for name in FILES)
-    return Siglip(weights, tokenizer, device)
-
-
+@once
 def load_siglip(device: torch.device) -> Siglip:
-    """Downloaded unless it is cached. The revision is fixed, so a cached copy needs no network."""
-    try:
-        with _LOADING:
-            return _siglip(device)
-    except Exception as error:  # a broken download raises the errors of whichever HTTP client the hub uses
-        raise CitysegError(
-            f"SigLIP 2 ({REPOSITORY}, 1.5 GB from huggingface.co) is needed to find things by their look, and could "
-            f"not be loaded ({type(error).__name__}). Run this once with a network connection, or "
-            "`cityseg doctor --fetch-siglip`. With --no-picture, trained classes do without it."
-        ) from error
+    with download_explained(
+        f"SigLIP 2 ({REPOSITORY}, 1.5 GB from huggingface.co) is needed to find things by their look",
+        "--fetch-siglip",
+        "With --no-picture, trained classes do without it.",
+    ):
+        weights, tokenizer = (hub_file(REPOSITORY, name, REVISION) for name in FILES)
+        return Siglip(weights, tokenizer, device)

@@ -21,6 +21,7 @@ from cityseg_cli.inference.regions import Region
 from cityseg_cli.inference.scores import Scores, group_probabilities
 from cityseg_cli.inference.view import Picture
 from cityseg_cli.network.checkpoint import Checkpoint
+from cityseg_cli.network.loading import blank
 from cityseg_cli.network.siglip import load_siglip
 from cityseg_cli.network.thing_head import ThingHead, joint_odds
 from cityseg_cli.vocabulary.catalogue import catalogue
@@ -43,8 +44,7 @@ def load_bundled() -> tuple[ThingHead, Background]:
     """As configs/things/fit.py writes them."""
     weights = load_file(BUNDLED_THINGS)
     background = Background.of_catalogue(weights.pop("texts").float(), weights.pop("usual"))
-    with torch.random.fork_rng(devices=[]):  # the calling program keeps its own random numbers
-        head = ThingHead().requires_grad_(False)
+    head = blank(ThingHead).requires_grad_(False)
     head.load_state_dict(weights)
     return head, background
 
