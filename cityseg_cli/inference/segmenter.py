@@ -89,11 +89,10 @@ class Segmenter:
         self.shape_refiners: list[Refiner] = [WideRoofs(model.taxonomy), GroundView(model.taxonomy)]
         self.region_refiners: list[Refiner] = []
         fuse = picture and model.stage == 2 and tells_surfaces_apart(owners, model.taxonomy)
-        self.taught = Taught(model, model.teaching, device, fuse) if model.teaching else None
-        if self.taught:
-            self.region_refiners.append(self.taught)
-        elif fuse:
-            self.region_refiners.append(Surfaces(owners, model.taxonomy, device))
+        surfaces = Surfaces(owners, model.taxonomy, device) if fuse else None
+        self.taught = Taught(model, model.teaching, device, surfaces) if model.teaching else None
+        if refiner := self.taught or surfaces:
+            self.region_refiners.append(refiner)
         self.region_refiners.append(TerrainFit(model.taxonomy, in_graph))
         leaf_sets = [leaves for refiner in self.shape_refiners + self.region_refiners for leaves in refiner.leaf_sets]
         leaf_sets += [*self.candidates.leaf_sets, *(thing.leaves for thing in in_view)]

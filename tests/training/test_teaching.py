@@ -200,6 +200,14 @@ def test_a_label_is_read_as_segment_reads_it(taxonomy, label, asked, meaning):
     assert len(taught.nodes) - len(taxonomy.nodes) == (not taxonomy.knows(meaning))
 
 
+def test_a_taught_model_says_that_it_cannot_see_panels_only_if_they_are_asked_for(write_las, tmp_path, picture):
+    session = Session(write_las(tmp_path / "grey.las", POINTS.xyz))
+    session.teach([at("railway", 10, 17)])
+    session.model().save(model := tmp_path / "taught.safetensors")
+    for labels, blind in (("road,grass,bare soil", 0), ("roof,solar panel", 1)):
+        assert label_points(POINTS.xyz, labels, SegmentOptions(model=model)).blind_to_panels == blind
+
+
 def test_a_taught_model_works_in_eval_and_with_a_crop_and_resuming(cityseg, taught, write_las):
     colours = dict(zip(("red", "green", "blue"), POINTS.colour.T, strict=True))
     write_las(Path("yard.las"), POINTS.xyz, classification=np.where(within(box(0, 14, 44, 20)), 11, 1), **colours)

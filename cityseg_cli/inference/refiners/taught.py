@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from cityseg_cli.inference.refiners.surfaces import Surfaces
 from cityseg_cli.inference.scores import Scores
 from cityseg_cli.inference.teaching.comparing import Comparer, label_gains
 from cityseg_cli.inference.teaching.correcting import Corrector, covered, local_weights, meaning_leaves
@@ -14,18 +15,19 @@ from cityseg_cli.network.teaching import Teaching
 
 
 class Taught:
-    def __init__(self, model: Checkpoint, teaching: Teaching, device: torch.device, fuse: bool) -> None:
-        """It looks at the picture for its own ends. With `fuse`, the picture's answer also stays in the scores."""
-        self.model, self.teaching, self.fuse = model, teaching, fuse
+    def __init__(self, model: Checkpoint, teaching: Teaching, device: torch.device, asked: Surfaces | None) -> None:
+        """It looks at the picture for its own ends. If labels have `asked` for it, that answer stays in the scores."""
+        self.model, self.teaching, self.asked = model, teaching, asked
         self.describer = Describer(model, teaching, device)
         self.gains = label_gains(teaching, model.trained_taxonomy)
         self.leaf_sets = [*self.describer.leaf_sets, *base_leaves(model.taxonomy)]
         self.leaf_sets += [meaning_leaves(meaning, model.taxonomy) for meaning in self.gains]
 
     def __call__(self, scores: Scores) -> Scores:
-        given = scores if self.fuse else replace(scores, probabilities=scores.probabilities.clone())
+        given = scores if self.asked else replace(scores, probabilities=scores.probabilities.clone())
         fused, described = self.describer(given)
-        scores = fused if self.fuse else scores
+        if self.asked:
+            scores = replace(fused, blind_to_panels=fused.blind_to_panels and self.asked.panels_asked)
         voxels, supervoxels = scores.voxels, described.supervoxels
         comparer, middles = Comparer(described.descriptors, self.model.trained_taxonomy), supervoxels.middles
         places, weights, own = voxels.xyz[middles] + np.array(scores.origin), [], []
