@@ -11,6 +11,7 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 
 from cityseg_cli.clouds.formats.text.headerless import AmbiguousColumns
+from cityseg_cli.clouds.formats.text.other_tables import is_other_table
 from cityseg_cli.clouds.opening import open_cloud
 from cityseg_cli.clouds.options import COPC_SUFFIX, LAS_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, output_suffix
 from cityseg_cli.errors import CitysegError, explained
@@ -124,23 +125,14 @@ def _clouds_among(paths: list[Path]) -> list[Path]:
         and not path.name.startswith(".")
         and not (path.suffix.lower() in TEXT_SUFFIXES and _DOCUMENT.match(path.name))
         and path.is_file()
+        and not (path.suffix.lower() in _SIDECAR_SUFFIXES and is_other_table(path))
     ]
     if all(path.suffix.lower() in _SIDECAR_SUFFIXES for path in clouds):
         return clouds
-    return [path for path in clouds if path.suffix.lower() not in _SIDECAR_SUFFIXES or _is_cloud(path)]
+    return [path for path in clouds if path.suffix.lower() not in _SIDECAR_SUFFIXES or _reads_as_points(path)]
 
 
-def _holds_examples(path: Path) -> bool:
-    """A file for `teach` has X and Y too, but words for labels, where a cloud has codes."""
-    with explained(path), path.open(encoding="utf-8-sig", errors="replace") as file:
-        names, first = (re.split(r"[,;\t]", file.readline(4096).lower()) for _ in range(2))
-    row = dict(zip((name.strip('" \n') for name in names), first, strict=False))
-    return any(map(str.isalpha, row.get("label", "").replace("e+", "")))
-
-
-def _is_cloud(path: Path) -> bool:
-    if _holds_examples(path):
-        return False
+def _reads_as_points(path: Path) -> bool:
     try:
         open_cloud(path)
     except CitysegError as error:

@@ -10,13 +10,13 @@ from pathlib import Path
 import shapely
 from pyproj import CRS
 
+from cityseg_cli.clouds.formats.text.other_tables import OBJECT_PLACE
 from cityseg_cli.errors import CitysegError
 from cityseg_cli.export.features import Feature, Layer, Value
 from cityseg_cli.export.vectors import write_batches, write_layer
 from cityseg_cli.files import ScratchFolder, atomic, beginning
 from cityseg_cli.spreadsheets import BYTE_ORDER_MARK, no_formula
 
-_PLACE = ("inside_x", "inside_y")  # with "x" and "y", the table would be taken for a cloud
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 _SHAPEFILE_INDEXES = (".qix", ".sbn", ".sbx")
 _SHAPEFILE_MARK = b'<metadata generator="cityseg"/>\n'  # in NAME.shp.xml, since the format has no place for one
@@ -31,7 +31,7 @@ def write_csv(draft: Path, layers: Sequence[Layer], features: Iterator[Feature],
     with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
         file.write(BYTE_ORDER_MARK)
         writer, digits = csv.writer(file), 8 if crs and crs.is_geographic else 2
-        writer.writerow([*layers[0].fields, *_PLACE])
+        writer.writerow([*layers[0].fields, *OBJECT_PLACE])
         for feature in features:
             place = (round(at, digits) for at in _middle(feature.geometry).coords[0][:2])
             writer.writerow([*(_cell(feature.values.get(name)) for name in layers[0].fields), *place])
@@ -50,7 +50,7 @@ def _middle(shape: shapely.Geometry) -> shapely.Point:
 def is_our_csv(path: Path) -> bool:
     """Not if the user has added columns of their own at the end."""
     names = beginning(path).split(b"\r\n")[0].decode(errors="replace").split(",")
-    return names[0].startswith(BYTE_ORDER_MARK) and "area_m2" in names and tuple(names[-2:]) == _PLACE
+    return names[0].startswith(BYTE_ORDER_MARK) and "area_m2" in names and tuple(names[-2:]) == OBJECT_PLACE
 
 
 def write_shapefile(

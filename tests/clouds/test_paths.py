@@ -34,6 +34,28 @@ def test_a_folder_gives_only_its_clouds():
     assert spelled(find_inputs(["t/*.cityseg.las"])) == "t/a.cityseg.las"
 
 
+@pytest.mark.parametrize("cloud", ["t/a.las", "t/a.csv"])
+@pytest.mark.parametrize(
+    ("text", "is_cloud"),
+    [
+        ("x,y,z,label\n1.5,2.5,3.5,road\n", False),
+        ("\ufeffx,y,z,label,WKT\r\n1.5,2.5,,road,\r\n", False),
+        ("\ufeffx,y,z,label,WKT\r\n", False),
+        ('"X";"Y";"Label"\n1,5;2,5;屋根\n', False),
+        ("\ufeffbuilding,face,area_m2,inside_x,inside_y\r\n1,1,20.5,1.5,2.5\r\n", False),
+        ("x;y;z;label\n1,5;2,5;3,5;6,0\n", True),
+        pytest.param(
+            "x,y,z,label\n" + "".join(f"{n % 40}.5,{n // 40}.5,0.5,road\n" for n in range(1000)), True, id="many words"
+        ),
+    ],
+)
+def test_examples_and_exported_objects_are_no_clouds_unless_named(cloud, text, is_cloud):
+    make(cloud)
+    (table := Path("t/clicks.csv")).write_bytes(text.encode())
+    assert find_inputs(["t"]) == find_inputs(["t/*"]) == [Path(cloud), *[table] * is_cloud]
+    assert find_inputs([table]) == [table]
+
+
 def test_a_file_is_an_input_once():
     (source,) = make("a[1].las")
     Path("link.las").symlink_to(source)
