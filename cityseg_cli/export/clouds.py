@@ -66,6 +66,8 @@ def _check_source(cloud: Cloud, options: ExportOptions) -> None:
         raise CitysegError(f"{cloud.path}: only LAS and LAZ files become COPC. Convert it to one of those first.")
     if options.copc and "wavepacket_index" in cloud.fields:
         raise CitysegError(f"{cloud.path}: COPC has no room for its waveform fields. Export it as plain LAZ.")
+    if options.ids and not isinstance(cloud, LasCloud | PlyCloud):
+        raise CitysegError(f"{cloud.path}: only LAS, LAZ and PLY files get ids. `cityseg segment` converts it.")
     if options.ids and any(name.endswith(OBJECT_ID) for name in cloud.fields):
         raise CitysegError(f"{cloud.path}: its points have ids already. Leave --ids out, or use the file without them.")
 

@@ -54,6 +54,8 @@ class ExportOptions:
             raise CitysegError(f"{' and '.join(asked)} are different rasters. Export one at a time.")
         if self.contours is not None and not _LEAST_INTERVAL <= self.contours < float("inf"):
             raise CitysegError(f"--contours {self.contours:g}: give an interval of {_LEAST_INTERVAL:g} or more.")
+        if self.contours is not None and (self.footprints or self.min_area is not None):
+            raise CitysegError("--footprints and --min-area are for objects, not --contours. Export one at a time.")
         if not self.footprints and (self.footprint_id or self.footprint_layer):
             raise CitysegError("--footprint-id and --footprint-layer are for a file of --footprints. Give one.")
         low, high = RESOLUTIONS

@@ -69,3 +69,10 @@ def test_contours_follow_the_ground_under_roofs_and_across_blocks(tmp_path, monk
     assert set(np.diff(levels)) == {0.5} and len(levels) == pytest.approx(3.2 / z_unit / 0.5, abs=1.2)
     ends = shapely.boundary(shapely.set_precision(shapely.multilinestrings(lines), 1e-3))
     assert len(lines) > len(levels) and shapely.get_num_geometries(ends) <= 2 * len(levels) + 4
+
+
+def test_requests_that_cannot_be_met_are_refused(cityseg):
+    Path("a.csv").write_text("x,y,z,classification\n" + "".join(f"{n % 20}.5,{n // 20}.5,0.5,2\n" for n in range(400)))
+    assert "only LAS, LAZ and PLY" in cityseg("export", "a.csv", "-o", "a.laz", "--ids", ok=False).err
+    for option in (("--footprints", "lots.gpkg"), ("--min-area", "5")):
+        assert "not --contours" in cityseg("export", "a.csv", "-o", "a.gpkg", "--contours", "1", *option, ok=False).err
