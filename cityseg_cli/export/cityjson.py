@@ -12,7 +12,7 @@ import shapely
 from pyproj import CRS
 
 from cityseg_cli.export.features import Feature, Layer
-from cityseg_cli.export.plane import Plane
+from cityseg_cli.export.objects.kinds import Survey
 from cityseg_cli.files import beginning
 
 SUFFIX = ".city.json"
@@ -23,9 +23,10 @@ _SURFACES = [{"type": "GroundSurface"}, {"type": "RoofSurface"}, {"type": "WallS
 
 
 def write_cityjson(
-    plane: Plane, draft: Path, layers: Sequence[Layer], features: Iterator[Feature], crs: CRS | None
+    survey: Survey, draft: Path, layers: Sequence[Layer], features: Iterator[Feature], crs: CRS | None
 ) -> None:
     """Each block has its building's outline and volume. Other objects are left out."""
+    plane, groundless = survey.squares.plane, set()
     scale = 10 ** np.floor(np.log10(_PRECISION / np.array([plane.scale.max(), plane.scale.max(), plane.vertical.size])))
     authority = crs and (crs.to_authority() or crs.to_2d().to_authority())
     system = ', "referenceSystem": "https://www.opengis.net/def/crs/{}/0/{}"'.format(*authority) if authority else ""
@@ -34,6 +35,8 @@ def write_cityjson(
         file.write(f'{_START}{system}}}, "CityObjects": {{')
         for feature in features:
             known = {name: value for name, value in feature.values.items() if value is not None and value == value}
+            if "volume_m3" in feature.values and "volume_m3" not in known:
+                groundless.add(known["building"])
             if "volume_m3" not in known or feature.geometry is last:  # "roof" repeats the outlines of "building"
                 continue
             last, ground = feature.geometry, float(known["ground_m"])
@@ -53,6 +56,11 @@ def write_cityjson(
         vertices.seek(0)
         shutil.copyfileobj(vertices, file)
         file.write("\n]}\n")
+    if groundless:
+        survey.notes.append(
+            f"Buildings left out, as no ground is near to stand their blocks on: {len(groundless):,}. "
+            "Export from clouds that still have their ground."
+        )
 
 
 def _block(

@@ -98,7 +98,7 @@ def _export_vectors(survey: Survey, source: Path, output: Path, advance: Advance
             features = (each for each in features if each.layer == layers[0].name)
         with atomic(output) as draft:
             placed = vectors.in_wgs84(features, plane.crs, source) if wgs84 else features
-            _writer(output, plane)(draft, layers, placed, vectors.WGS84 if wgs84 else plane.crs)
+            _writer(output, survey)(draft, layers, placed, vectors.WGS84 if wgs84 else plane.crs)
 
     note = "It is in the cloud's own coordinates, which a GIS reads but a web map does not."
     notes = (note,) if suffix in _GEOJSON and not locatable else ()
@@ -117,13 +117,13 @@ def _suffix(output: Path) -> str:
     return cityjson.SUFFIX if output.name.lower().endswith(cityjson.SUFFIX) else output.suffix.lower()
 
 
-def _writer(output: Path, plane: Plane) -> _Writer:
+def _writer(output: Path, survey: Survey) -> _Writer:
     writers: dict[str, _Writer] = {
         ".gpkg": vectors.write_geopackage,
         ".shp": partial(exchange.write_shapefile, output),
         ".dxf": exchange.write_dxf,
         ".csv": exchange.write_csv,
-        cityjson.SUFFIX: partial(cityjson.write_cityjson, plane),
+        cityjson.SUFFIX: partial(cityjson.write_cityjson, survey),
     }
     return writers.get(_suffix(output), vectors.write_geojson)
 

@@ -233,3 +233,9 @@ def test_cityjson_blocks_are_closed_and_keep_their_volume(tmp_path, crs, unit):
         assert volumes[-1] == pytest.approx(building["attributes"]["volume_m3"], rel=0.005)
     assert sorted(volumes) == pytest.approx([64 * 7.5, 608 * 7], rel=0.1)
     assert model["metadata"]["referenceSystem"].endswith("/EPSG/0/" + crs[5:].split("+")[0])
+
+
+def test_buildings_that_cityjson_leaves_out_are_counted(tmp_path):
+    xyz = np.random.default_rng(0).uniform(0, (8, 8, 0.01), (600, 3))
+    cloud = write(tmp_path / "a.las", xyz, np.ones(600), ("roof", "building", "ground"))
+    assert any("to stand their blocks on: 1." in note for note in export(cloud, tmp_path / "a.city.json").notes)
