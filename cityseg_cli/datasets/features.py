@@ -114,9 +114,14 @@ def _columns(names: list[str]) -> dict[str, int]:
 
 
 def is_rewritable(path: Path) -> bool:
-    """Whether a table holds nothing but examples: no title, and no other column."""
-    start, _, names = _header(path, _text(path).splitlines())
-    return start == 1 and len(_columns(names)) == sum(map(bool, names))
+    """Whether a table holds nothing but examples: no title, no comment and no other column."""
+    start, separator, names = _header(path, lines := _text(path).splitlines())
+    has_comments = any(_is_remark(Dialect(separator).cells(line)) for line in lines if line.strip())
+    return start == 1 and not has_comments and len(_columns(names)) == sum(map(bool, names))
+
+
+def _is_remark(cells: list[str]) -> bool:
+    return bool(cells[0]) and is_comment(cells[0]) and not any(cells[1:])
 
 
 def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
@@ -138,7 +143,7 @@ def _from_table(path: Path) -> Iterator[Feature]:
     rows = []
     for record in reader:
         cells, place = [cell.strip() for cell in record], f"{path}, line {start + reader.line_num}"
-        if not any(cells) or cells == names or (is_comment(cells[0]) and not any(cells[1:])):
+        if not any(cells) or cells == names or _is_remark(cells):
             continue
         if any(cells[len(names) :]):
             raise CitysegError(

@@ -57,7 +57,7 @@ class History:
         examples = tuple(read_examples(self.path))
         if not is_rewritable(self.path):
             raise CitysegError(
-                f"{self.path}: it holds more than x, y, z, label and WKT, which saving a click would lose. "
+                f"{self.path}: it holds more than rows of x, y, z, label and WKT, which saving a click would lose. "
                 "Copy those columns to a file of their own, and name that with --examples."
             )
         return examples

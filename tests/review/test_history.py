@@ -36,7 +36,10 @@ def test_what_a_spreadsheet_saves_meanwhile_is_kept(tmp_path):
     assert read_examples(history.path) == [Example("road", 1, 2), Example("tree", 3.5, 4), Example("car", 5, 6)]
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.csv", "x,y,label,note\n1,2,road,new"), ("a.geojson", "{}")])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.csv", "x,y,label,note\n1,2,road,new"), ("a.csv", "x,y,label\n# the yard\n1,2,road"), ("a.geojson", "{}")],
+)
 def test_a_file_that_saving_would_harm_is_refused(name, text, tmp_path):
     (tmp_path / name).write_text(text)
     with pytest.raises(CitysegError, match=name):
