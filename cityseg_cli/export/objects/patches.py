@@ -1,4 +1,4 @@
-"""Objects that are just a connected patch of their label, or a car in one. Other kinds start from patches too."""
+"""Objects that are just a connected patch of their label, or a car in one."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -84,9 +84,9 @@ def straightened(cells: shapely.Polygon) -> shapely.Polygon:
     return cells.simplify(0).normalize().simplify(min(_TOLERANCE, math.sqrt(cells.area) / 12))
 
 
-def measured(survey: Survey, patch: Patch, sloping: bool, outline: shapely.Polygon | None = None) -> MapObject:
-    """With a new id. `outline` is in cells, and by default the patch's own, straightened."""
-    outline, sample = outline or straightened(patch.cells), patch.sample
+def measured(survey: Survey, patch: Patch, sloping: bool) -> MapObject:
+    """With a new id."""
+    outline, sample = straightened(patch.cells), patch.sample
     metres = survey.to_metres(np.array([sample["x"][0], sample["y"][0]]))
     area = outline.area * float(metres.diagonal().prod())
     slope = UNKNOWN
