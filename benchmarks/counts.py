@@ -26,7 +26,7 @@ from cityseg_cli.export.legend import Legend
 from cityseg_cli.export.request import ExportOptions
 from cityseg_cli.export.run import export
 from cityseg_cli.simulator.options import Place, Sensor, SimulationOptions
-from cityseg_cli.simulator.run import bent, simulate, tile_world
+from cityseg_cli.simulator.run import bent, simulate, tile_scene
 from cityseg_cli.simulator.scene import Instance
 from cityseg_cli.vocabulary.schemes import Scheme
 
@@ -52,11 +52,12 @@ class Tally:
 
 def built_things(seed: int, options: SimulationOptions) -> dict[str, list[Thing]]:
     """By label."""
-    world, tile = tile_world(seed, 0, options), shapely.box(0, 0, options.size, options.size)
+    scene, tile = tile_scene(seed, 0, options), shapely.box(0, 0, options.size, options.size)
     things: dict[str, list[Thing]] = {label: [] for label in LEAST_AREAS}
-    for instance in world.instances:
+    blobs = scene.finish().blobs
+    for instance in scene.instances():
         top = _top(instance)
-        if instance.kind == "tree" and (_is_covered(top, world.blobs) or not shapely.contains_xy(tile, *top[:2])):
+        if instance.kind == "tree" and (_is_covered(top, blobs) or not shapely.contains_xy(tile, *top[:2])):
             continue
         if (outline := _outline(instance) & tile).area >= LEAST_AREAS[instance.kind]:
             outline = shapely.transform(outline.segmentize(4), lambda xy: bent(xy, seed, 0, options.size))

@@ -21,8 +21,8 @@ from cityseg_cli.simulator.appearance.theme import draw_theme
 from cityseg_cli.simulator.objects import plants
 from cityseg_cli.simulator.options import Place, SimulationOptions
 from cityseg_cli.simulator.randomness import Random
-from cityseg_cli.simulator.run import tile_world
-from cityseg_cli.simulator.scene import Scene, World
+from cityseg_cli.simulator.run import tile_scene
+from cityseg_cli.simulator.scene import Scene
 from cityseg_cli.simulator.sensors import lidar, photogrammetry
 
 PLACES = (Place.FOREST, Place.SUBURB, Place.CAMPUS, Place.VILLAGE, Place.AVENUES, Place.RESORT, Place.FARM)
@@ -31,7 +31,7 @@ TREE_CODES = [codes()[name] for name in ("broadleaf tree", "conifer", "palm tree
 HIDDEN, PASSES = 16, 2
 
 
-def stand(rand: Random) -> World:
+def stand(rand: Random) -> Scene:
     """A closed forest that is mostly conifers, which the towns seldom have."""
     scene = Scene(SIZE, rand, draw_theme(rand), 0.01, load_photos(None))
     scene.terrain.paint(scene.bounds.inset(-1), finishes.open_ground(rand, scene.theme))
@@ -40,16 +40,17 @@ def stand(rand: Random) -> World:
     for cell in scene.bounds.cells(spacing, spacing):
         height, at = tallest * (1 - unevenness * rand.random()), scene.somewhere(cell, 1, 1).centre
         plants.tree(scene, at, *((0.7 * height, "broadleaf tree") if rand.chance(broadleaves) else (height, "conifer")))
-    return scene.finish()
+    return scene
 
 
 def scanned(number: int) -> tuple[np.ndarray, np.ndarray]:
     """X, Y and height of each point, and the number of its tree or 0."""
     rand, options = Random(f"crowns {number}"), SimulationOptions(SIZE, place=PLACES[number % len(PLACES)])
-    world = tile_world(FIRST_SEED + number, 0, options) if number < TOWNS else stand(rand)
+    scene = tile_scene(FIRST_SEED + number, 0, options) if number < TOWNS else stand(rand)
+    world = scene.finish()
     points = lidar.scan(world, rand, 12, False) if number % 4 else photogrammetry.reconstruct(world, rand, 12)
     xyz, owners, leafy = points.xyz.copy(), np.zeros(len(points.xyz), int), np.isin(points.codes, TREE_CODES)
-    if trees := [each for each in world.instances if each.kind == "tree"]:
+    if trees := [each for each in scene.instances() if each.kind == "tree"]:
         # Fronds and branches count as small blobs.
         parts = [np.vstack([t.blobs, np.pad(t.faces.mean(1), ((0, 0), (0, 2)), constant_values=0.7)]) for t in trees]
         blobs, tree_of = np.vstack(parts), np.repeat(np.arange(len(trees)), list(map(len, parts)))

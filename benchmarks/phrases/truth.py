@@ -87,7 +87,8 @@ class Town:
     def __init__(self, seed: int, options: SimulationOptions) -> None:
         with patch.object(run, "bent", lambda xyz, *_: xyz):  # so that the shapes say where things are
             self.points = run.simulate_tile(seed, 0, options)
-        self.world, self.xyz = run.tile_world(seed, 0, options), self.points.xyz
+        scene = run.tile_scene(seed, 0, options)
+        self.world, self.instances, self.xyz = scene.finish(), scene.instances(), self.points.xyz
         self.tile = shapely.box(0, 0, options.size, options.size)
         self.thing = np.full(len(self.xyz), -1)  # each point's tree, car or block of touching buildings
         self._level = np.zeros(len(self.xyz), bool)  # whether it lies on a level face of that
@@ -101,7 +102,7 @@ class Town:
         return Fact(self.among(*kinds).astype(float))
 
     def _instances(self, kind: str) -> list:
-        return [each for each in self.world.instances if each.kind == kind]
+        return [each for each in self.instances if each.kind == kind]
 
     def _assign(self, kinds, faces: list[np.ndarray]) -> None:
         """Each point to the next things, which have these faces."""

@@ -17,10 +17,10 @@ from cityseg_cli.clouds.points import Points
 from cityseg_cli.errors import CitysegError, explained
 from cityseg_cli.files import atomic, beginning, check_replaceable
 from cityseg_cli.simulator.appearance.textures import load_photos
-from cityseg_cli.simulator.layout.places import build_world
+from cityseg_cli.simulator.layout.places import build_scene
 from cityseg_cli.simulator.options import Sensor, SimulationOptions
 from cityseg_cli.simulator.randomness import Random
-from cityseg_cli.simulator.scene import World
+from cityseg_cli.simulator.scene import Scene
 from cityseg_cli.simulator.sensors import lidar, photogrammetry
 from cityseg_cli.simulator.sensors.noise import with_noise, with_strays
 
@@ -33,7 +33,7 @@ def simulate_tile(seed: int, index: int, options: SimulationOptions = _DEFAULTS)
 
     The scene depends on the seed, the index, the size, the place and the textures, but not on the sensor.
     """
-    world = tile_world(seed, index, options)
+    world = tile_scene(seed, index, options).finish()
     rand = Random(f"sensor {seed} {index}")
     drawn = rand.choice([Sensor.LIDAR, Sensor.PHOTOGRAMMETRY])
     sensor = drawn if options.sensor == Sensor.MIXED else options.sensor
@@ -50,9 +50,9 @@ def simulate_tile(seed: int, index: int, options: SimulationOptions = _DEFAULTS)
     return with_strays(points, rand) if rand.chance(0.3) else points
 
 
-def tile_world(seed: int, index: int, options: SimulationOptions) -> World:
-    """What the tile's sensor sees, and its instances. `bent` says where in the tile a place of it ends up."""
-    return build_world(Random(f"scene {seed} {index}"), options.size, options.place, load_photos(options.textures))
+def tile_scene(seed: int, index: int, options: SimulationOptions) -> Scene:
+    """What the tile's sensor sees. `bent` says where in the tile a place of it ends up."""
+    return build_scene(Random(f"scene {seed} {index}"), options.size, options.place, load_photos(options.textures))
 
 
 def simulate(

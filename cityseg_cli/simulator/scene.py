@@ -42,7 +42,6 @@ class World(NamedTuple):
     materials: NDArray[np.void]
     paint: NDArray[np.int32]  # (H, W) rows of `materials`
     photos: NDArray[np.uint8]  # (P, S, S, 4)
-    instances: list[Instance]
 
     def of_shapes(self, field: str, painted: float) -> NDArray:
         """A material field for every shape, with a stand-in for the terrain."""
@@ -155,22 +154,26 @@ class Scene:
         if len(self._faces) > faces:
             self._instances.append((kind, slice(faces, len(self._faces)), slice(blobs, len(self._blobs))))
 
+    def _shapes(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        return np.array(self._faces, np.float32).reshape(-1, 4, 3), np.array(self._blobs, np.float32).reshape(-1, 5)
+
+    def instances(self) -> list[Instance]:
+        faces, blobs = self._shapes()
+        return [
+            Instance(kind, faces[own], blobs[leaves], self.terrain.height(*faces[own, :, :2].mean((0, 1))))
+            for kind, own, leaves in self._instances
+        ]
+
     def finish(self) -> World:
-        ground = self.terrain.faces()
-        faces = np.concatenate([np.array(self._faces, np.float32).reshape(-1, 4, 3), ground])
-        blobs = np.array(self._blobs, np.float32).reshape(-1, 5)
+        (faces, blobs), ground = self._shapes(), self.terrain.faces()
         return World(
             size=self.size,
-            faces=faces,
+            faces=np.concatenate([faces, ground]),
             blobs=blobs,
             shape_materials=np.array(self._face_materials + [PAINTED] * len(ground) + self._blob_materials, np.int32),
             materials=tabulate(self.terrain.materials),
             paint=np.array(self.terrain.canvas, np.int32),
             photos=self.photos.pixels,
-            instances=[
-                Instance(kind, faces[own], blobs[leaves], self.terrain.height(*faces[own, :, :2].mean((0, 1))))
-                for kind, own, leaves in self._instances
-            ],
         )
 
 

@@ -86,9 +86,10 @@ def test_an_encoded_cloud_finds_new_things_by_both_routes(street):
 
 def test_a_small_gpu_takes_single_tiles_then_gives_a_remedy(street):
     across = Points(np.add(street.xyz, [70, 0, 0]), street.colour)  # two tiles
-    whole = cityseg_cli.label_points(across, SURFACES, GPU)
+    options = replace(GPU, picture=False)  # whose windows cannot be made smaller
+    whole = cityseg_cli.label_points(across, SURFACES, options)
     insert(memory=card.peak - 1)
-    assert_agree(cityseg_cli.label_points(across, SURFACES, GPU), whole, 0.999)
+    assert_agree(cityseg_cli.label_points(across, SURFACES, options), whole, 0.999)
     insert(memory=10_000)  # not even for the weights
     for work in (cityseg_cli.label_points, cityseg_cli.EncodedCloud):
         with pytest.raises(CitysegError, match=r"too little free memory.*--device cpu"):

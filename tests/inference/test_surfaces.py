@@ -122,7 +122,7 @@ def test_a_panel_is_a_whole_smooth_patch_that_both_models_bear_out():
     odds, look, heights = np.full((3, 80, 20), [[[-4]], [[0.9]], [[0]]], np.float32)
     heights += np.arange(20) * 0.15  # a steep roof
     for start in (0, 20, 40):
-        odds[start + 2 : start + 17, 2:17] = 2.5
+        odds[start + 2 : start + 17, 2:17] = 2
     odds[62:65, 2:5] = 4  # a speck
     look[2:5] = look[20:40] = 1e-4
     heights[40:60] += np.random.default_rng(0).normal(0, 0.6, (20, 20))

@@ -12,7 +12,7 @@ from cityseg_cli.simulator.objects import barriers, bridges, furniture, plants, 
 from cityseg_cli.simulator.options import Place
 from cityseg_cli.simulator.plot import Plot
 from cityseg_cli.simulator.randomness import Random
-from cityseg_cli.simulator.scene import Scene, World
+from cityseg_cli.simulator.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -226,7 +226,7 @@ PLANS = {
 _CORRIDOR_WIDTHS = {"river": (10, 40), "railway": (13, 28), "highway": (24, 38), "cliff": (14, 30)}  # metres
 
 
-def build_world(rand: Random, size: float, place: Place, photos: Photos) -> World:
+def build_scene(rand: Random, size: float, place: Place, photos: Photos) -> Scene:
     plan = PLANS[rand.pick({name: plan.share for name, plan in PLANS.items()}) if place == Place.MIXED else place]
     corridor = "coast" if rand.chance(plan.coast) else rand.pick(plan.corridors)
     hilly = corridor not in ("coast", "river") and rand.chance(plan.hills)
@@ -279,7 +279,7 @@ def build_world(rand: Random, size: float, place: Place, photos: Photos) -> Worl
         streets.populate(scene, road, plan.wires)
     if rand.chance(plan.wires * (0.25 if plan.urban else 0.9)):
         works.transmission_line(scene, scene.somewhere(scene.bounds, 1, 1, rand.angle()))
-    return scene.finish()
+    return scene
 
 
 def _cliff(scene: Scene, strip: Plot, upland: Plot) -> None:
