@@ -18,8 +18,9 @@ from cityseg_cli.network.folding import load_folded
 from cityseg_cli.network.ground_network import STRIDE, GroundNetwork, ground_inputs
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
-# On a cell's lowest surface, the log-odds of ground are a sum: the weights of the two networks', and a bias.
-POINTS, LAND, BIAS = 0.5, 1.0, -0.5
+# On a cell's lowest surface, the log-odds of ground are a share of the point network's, plus the ground network's.
+POINTS = 0.5
+SUREST = 2.5  # of the latter, for ground. It sees no walls, so it must not overrule a roof of which the other is sure.
 ABOVE = 0.7  # the share of a low surface's log-odds against ground that counts for what lies over it
 ON_SURFACE = (0.15, 0.2)  # metres from a facet within which a voxel is on it, and more for each unit of slope
 
@@ -77,7 +78,7 @@ def _weigh(
         height -= east * (xyz[row, 0] - places[facet, 0]) + north * (xyz[row, 1] - places[facet, 1])
         reach = ON_SURFACE[0] + ON_SURFACE[1] * min(np.sqrt(east * east + north * north), 2)
         near, own = np.exp(-min((height / reach) ** 2, 25)), np.log(ground / (rest + 1e-12))
-        change = near * (POINTS * own + LAND * odds[facet] + BIAS - own)
+        change = near * ((POINTS - 1) * own + min(odds[facet], SUREST))
         factor = np.exp(change + (1 - near) * (height > 0) * ABOVE * min(odds[facet], 0))
         scale = 1 / (ground * factor + rest)
         for group in range(len(is_ground)):
