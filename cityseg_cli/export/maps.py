@@ -104,10 +104,12 @@ def _export_vectors(survey: Survey, source: Path, output: Path, advance: Advance
     notes = (note,) if suffix in _GEOJSON and not locatable else ()
     if options.contours:
         write([contours.LAYER], contours.contours(survey.squares, options.contours, survey.pixel, advance))
-        return Exported({output: f"contours at an interval of {options.contours:g} {plane.vertical.name}"}, notes=notes)
+        content = f"contours in {plane.vertical.name} at an interval of {options.contours:g}"
+        return Exported({output: content}, notes=notes)
     inventory = Inventory(survey)
     write(inventory.layers, inventory.features(advance))
-    content = f"{sum(total.count for total in inventory.totals.values()):,} objects"
+    count = sum(total.count for total in inventory.totals.values())
+    content = f"{count:,} object{'s' * (count != 1)}"
     if options.layer or suffix == cityjson.SUFFIX:
         content = f"the layer {options.layer} of {content}" if options.layer else f"the buildings among {content}"
     return Exported({output: content}, inventory.totals, (*notes, *survey.notes))
