@@ -1,5 +1,6 @@
 """The level of the ground: a terrain model from ground points, and the base of objects' heights."""
 
+import threading
 from collections.abc import Collection
 from functools import lru_cache
 from itertools import product
@@ -36,7 +37,7 @@ class GroundLevels:
 
     def __init__(self, squares: Squares, ground: bool, others: Collection[int]) -> None:
         self._squares, self._ground, self._others = squares, ground, others
-        self._tile = lru_cache(_CACHED_TILES)(self._make_tile)
+        self._tile, self._lock = lru_cache(_CACHED_TILES)(self._make_tile), threading.Lock()
 
     def over(self, window: RasterWindow) -> Levels:
         rows, columns = (
@@ -46,7 +47,9 @@ class GroundLevels:
         levels = np.empty(window.shape, np.float32)
         for y, x in product(np.unique(rows // _TILE).tolist(), np.unique(columns // _TILE).tolist()):
             up, across = rows // _TILE == y, columns // _TILE == x
-            levels[np.ix_(up, across)] = self._tile(x, y)[np.ix_(rows[up] % _TILE, columns[across] % _TILE)]
+            with self._lock:  # or two threads would make the same tile
+                tile = self._tile(x, y)
+            levels[np.ix_(up, across)] = tile[np.ix_(rows[up] % _TILE, columns[across] % _TILE)]
         return levels
 
     def _make_tile(self, x: int, y: int) -> Levels:

@@ -17,8 +17,12 @@ from cityseg_cli.export.request import Advance
 from cityseg_cli.export.squares import RasterWindow, Squares
 from cityseg_cli.export.terrain import GroundLevels
 from cityseg_cli.geometry.masks import Mask, closed, dilated, opened, smoothed
+from cityseg_cli.machine import in_threads
 
 BLOCK = 1024  # cells
+# These work on the rasters of the next blocks. Outlines stay with the caller: rasterio swaps the process's warning
+# filters as it traces them, which is not safe in threads.
+THREADS = 2
 # A component's highest point in each cell. X and Y are in cells; Z and the height over the ground are in metres.
 _PLACE = [("x", "f8"), ("y", "f8"), ("z", "f4"), ("height", "f4")]
 POINT = np.dtype([*_PLACE, ("confidence", "f4"), ("label", "u2"), ("tone", "u1"), ("own", "?")], True)
@@ -65,21 +69,37 @@ class Component:
         other.joined, other.outlines, other.sample = self, [], other.sample[:0].copy()
 
 
+@dataclass(frozen=True)
+class _Numbered:
+    """A label's components in one block: those that are large enough or may yet become so."""
+
+    numbers: NDArray[np.int32]  # of each cell's component, or 0
+    own_cells: NDArray[np.intp]  # by number
+    samples: dict[int, Sample]  # by number
+
+
 def find_components(
     squares: Squares, ground: GroundLevels, rules: Mapping[int, Rule], labels: int, pixel: float, advance: Advance
 ) -> Iterator[Component]:
     """Each component as soon as it is whole. Only those that reach the row of blocks in hand stay in memory."""
     gap, blocks = gap_reach(pixel, squares.spacing), squares.blocks(pixel, BLOCK)
     halo = 4 * gap + 2 * round((_COVER_REACH + _CRACK + _BRIDGE) / pixel) + 4
+
+    def number(block: RasterWindow) -> tuple[RasterWindow, dict[int, _Numbered]]:
+        view, levels = LabelTops(squares, block.grown(halo), labels, gap), ground.over(block)
+        present = [label for label, rule in rules.items() if view.tops.keys() & {label, *rule.includes}]
+        return block, {label: _numbered(view, block, levels, label, rules[label]) for label in present}
+
     unfinished: list[Component] = []
     edges: dict[tuple[int, str, int, int], list[Component | None]] = {}  # by label, side and the block that comes next
-    for south, row in groupby(blocks, lambda block: block.south):
-        for block in row:
-            view, levels = LabelTops(squares, block.grown(halo), labels, gap), ground.over(block)
-            for label, rule in rules.items():
-                if view.tops.keys().isdisjoint({label, *rule.includes}):
-                    continue
-                numbers, components = _block_components(view, block, levels, label, rule)
+    for south, row in groupby(in_threads(number, blocks, THREADS), lambda each: each[0].south):
+        for block, by_label in row:
+            for label, found in by_label.items():
+                numbers, most = found.numbers, rules[label].most_points
+                components = {
+                    n: Component(label, shapes, found.own_cells[n], found.samples[n], block.north, most)
+                    for n, shapes in outlines(numbers, block.west, block.south).items()
+                }
                 west, east, below, north = (
                     [components.get(number) for number in side.tolist()]
                     for side in (numbers[:, 0], numbers[:, -1], numbers[0], numbers[-1])
@@ -121,10 +141,7 @@ def _mask(view: LabelTops, tops: Tops, rule: Rule) -> Mask:
     return smoothed(opened(mask, int(_BRIDGE / pixel)) if rule.solid else mask)
 
 
-def _block_components(
-    view: LabelTops, block: RasterWindow, levels: NDArray[np.float32], label: int, rule: Rule
-) -> tuple[NDArray[np.int32], dict[int, Component]]:
-    """The number of each cell's component, and by number those that are large enough or may yet become so."""
+def _numbered(view: LabelTops, block: RasterWindow, levels: NDArray[np.float32], label: int, rule: Rule) -> _Numbered:
     core, tops = block.inside(view.window), view.highest({label, *rule.includes})
     own = view.highest({label, *rule.parts}) > 0
     mask = _mask(view, tops, rule)[core]
@@ -149,11 +166,10 @@ def _block_components(
     for each in sorted(view.tops.keys() & {label, *rule.includes}):
         points["label"][view.tops[each].reshape(view.window.shape)[core][rows, columns] == tops] = each
     starts = np.searchsorted(numbers[rows, columns], np.arange(count + 2))
-    components = {}
-    for number, shapes in outlines(np.where(mask, numbers, 0), block.west, block.south).items():
-        sample = _thinned(points[starts[number] : starts[number + 1]], rule.most_points)
-        components[number] = Component(label, shapes, own_cells[number], sample, block.north, rule.most_points)
-    return numbers, components
+    samples = {
+        n: _thinned(points[starts[n] : starts[n + 1]], rule.most_points) for n in np.flatnonzero(wanted).tolist()
+    }
+    return _Numbered(np.where(mask, numbers, 0), own_cells, samples)
 
 
 def outlines(numbers: NDArray[np.int32], west: int, south: int) -> dict[int, list[shapely.Polygon]]:

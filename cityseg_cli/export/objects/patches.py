@@ -72,10 +72,14 @@ def label_rule(legend: Legend, label: int, min_area: float | None) -> Rule:
 
 
 def whole_outline(component: Component, least_hole: float) -> shapely.Polygon:
-    whole = component.outlines[0] if len(component.outlines) == 1 else shapely.union_all(component.outlines)
-    shell, *holes = shapely.get_rings(whole)
+    parts = [_without_holes(part, least_hole) for part in component.outlines]  # first, as holes slow the union
+    return parts[0] if len(parts) == 1 else _without_holes(shapely.union_all(parts), least_hole)
+
+
+def _without_holes(outline: shapely.Polygon, least_hole: float) -> shapely.Polygon:
+    shell, *holes = shapely.get_rings(outline)
     if not holes:
-        return whole
+        return outline
     return shapely.polygons(shell, [hole for hole in holes if shapely.polygons(hole).area >= least_hole] or None)
 
 

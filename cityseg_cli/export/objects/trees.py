@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,13 +11,14 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from cityseg_cli.export.features import Fields
-from cityseg_cli.export.label_tops import elevations, places_and_confidences
-from cityseg_cli.export.objects.components import outlines
+from cityseg_cli.export.label_tops import Tops, elevations, places_and_confidences
+from cityseg_cli.export.objects.components import THREADS, outlines
 from cityseg_cli.export.objects.kinds import Kind, MapObject, Survey
 from cityseg_cli.export.request import Advance
 from cityseg_cli.export.squares import RasterWindow
 from cityseg_cli.geometry.crowns import PIXEL, Numbers, find_crowns
 from cityseg_cli.geometry.ground import Levels
+from cityseg_cli.machine import in_threads
 
 BLOCK, _HALO = 512, 80  # cells
 _FIELDS: Fields = {"top_x": float, "top_y": float, "crown_diameter_m": float}
@@ -27,6 +29,18 @@ _FEWEST_POINTS = 3
 _SPIKE = 5.0  # metres over all but two of the cells within 1 m, of a bird or a wire
 
 
+@dataclass(frozen=True)
+class _Canopy:
+    """Rasters over a block and its halo."""
+
+    block: RasterWindow
+    tops: Tops
+    heights: Levels  # over the ground
+    labels: NDArray[np.uint16]
+    crowns: Numbers
+    basins: Numbers
+
+
 def tree_kind(survey: Survey) -> Kind:
     legend = survey.legend
     labels = legend.within("tree") | {label for label, name in enumerate(legend.names) if name == "high vegetation"}
@@ -35,37 +49,45 @@ def tree_kind(survey: Survey) -> Kind:
 
 def _trees(survey: Survey, labels: set[int], advance: Advance) -> Iterator[MapObject]:
     blocks = survey.squares.blocks(PIXEL, BLOCK)
-    for block in blocks:
-        yield from _block_trees(survey, labels, block)
+    for canopy in in_threads(partial(_canopy, survey, labels), blocks, THREADS):
+        if canopy:
+            yield from _block_trees(survey, canopy)
         advance(1 / len(blocks))
 
 
-def _block_trees(survey: Survey, labels: set[int], block: RasterWindow) -> Iterator[MapObject]:
+def _canopy(survey: Survey, labels: set[int], block: RasterWindow) -> _Canopy | None:
     view = survey.tops(window := block.grown(_HALO))
     if not (tops := view.highest(labels).reshape(window.shape)).any():
-        return
+        return None
     ground = ndimage.uniform_filter(survey.ground.over(window), 3)  # its cells of 1 m are steps on a slope
     heights = _without_spikes(np.where(tops > 0, np.nan_to_num(elevations(tops) - ground), 0))
-    found, label_map, plane = find_crowns(view.filled(heights.ravel())), view.top_labels(labels), survey.squares.plane
-    crowns, basins = _without_hedges(found.of_cells(), found.surface), found.basins
+    found = find_crowns(view.filled(heights.ravel()))
+    crowns = _without_hedges(found.of_cells(), found.surface)
+    return _Canopy(block, tops, heights, view.top_labels(labels), crowns, found.basins)
+
+
+def _block_trees(survey: Survey, canopy: _Canopy) -> Iterator[MapObject]:
+    block, tops, heights, crowns = canopy.block, canopy.tops, canopy.heights, canopy.crowns
+    window, plane = block.grown(_HALO), survey.squares.plane
+    shapes = outlines(crowns.astype(np.int32), window.west, window.south)
     core = np.zeros(window.shape, bool)
     core[block.inside(window)] = True
     for number, box in enumerate(ndimage.find_objects(crowns), start=1):
-        if box is None or (own := (crown := crowns[box] == number) & (heights[box] > 0)).sum() < _FEWEST_POINTS:
+        if box is None or (own := (crowns[box] == number) & (heights[box] > 0)).sum() < _FEWEST_POINTS:
             continue
-        summit = own & (basins[box] == number)
+        summit = own & (canopy.basins[box] == number)
         rows, columns = np.nonzero(summit if summit.any() else own)
         highest = tops[box][rows, columns].argmax()
         top = box[0].start + rows[highest], box[1].start + columns[highest]
         if not core[top] or heights[top] < _LOWEST_TREE:
             continue
-        cells = _rounded(crown, window.west + box[1].start, window.south + box[0].start)
+        cells = _rounded(max(shapes[number], key=shapely.area))
         across, up, _ = places_and_confidences(tops[top])
         place = np.array([window.west + top[1] + across, window.south + top[0] + up]) * PIXEL
         area = cells.area * PIXEL**2 * float(plane.stretch(place).diagonal().prod())
         if area < _LEAST_CROWN * heights[top]:
             continue
-        label = int(np.bincount(label_map[box][own]).argmax())
+        label = int(np.bincount(canopy.labels[box][own]).argmax())
         confidence = float(places_and_confidences(tops[box][own])[2].mean())
         x, y = (place / plane.scale).round(2 + max(round(math.log10(plane.scale[0])), 0)).tolist()  # to about 1 cm
         values = {"top_x": x, "top_y": y, "crown_diameter_m": round(2 * math.sqrt(area / math.pi), 2)}
@@ -87,8 +109,7 @@ def _without_hedges(crowns: Numbers, surface: Levels) -> Numbers:
     return np.where((is_long & (widths * PIXEL <= _WIDEST_HEDGE))[chains], 0, crowns)
 
 
-def _rounded(crown: NDArray[np.bool_], west: int, south: int) -> shapely.Polygon:
+def _rounded(crown: shapely.Polygon) -> shapely.Polygon:
     """Through the middles of the cells' outer edges, which neighbours share. In cells."""
-    largest = max(outlines(crown.astype(np.int32), west, south)[1], key=shapely.area)
-    corners = shapely.get_coordinates(largest.exterior.segmentize(1))
+    corners = shapely.get_coordinates(crown.exterior.segmentize(1))
     return shapely.polygons(np.rint(corners[1:] + corners[:-1]) / 2).simplify(0)
