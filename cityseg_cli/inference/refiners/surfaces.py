@@ -22,6 +22,7 @@ from cityseg_cli.inference.scores import HEAD_ROWS, Scores
 from cityseg_cli.inference.surface_view import surface_kinds
 from cityseg_cli.inference.view import Picture
 from cityseg_cli.network.fusion import PANEL, ROOF, SURFACES, Fusion, Surface
+from cityseg_cli.network.loading import blank
 from cityseg_cli.network.surface_head import KINDS, SurfaceHead, box_mean
 from cityseg_cli.vocabulary.taxonomy import Taxonomy
 
@@ -50,8 +51,7 @@ def tells_surfaces_apart(owners: NDArray[np.intp], taxonomy: Taxonomy) -> bool:
 
 def load_weights() -> tuple[SurfaceHead, Fusion]:
     """The bundled ones, which configs/appearance/fit.py writes."""
-    with torch.random.fork_rng(devices=[]):  # the calling program keeps its own random numbers
-        head, fusion = SurfaceHead(), Fusion()
+    head, fusion = blank(SurfaceHead), Fusion()
     nn.ModuleList([head, fusion]).requires_grad_(False).load_state_dict(load_file(BUNDLED_SURFACES))
     return head, fusion
 
