@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from panel_pictures import NO, UNKNOWN, YES, Scene, cut, degraded, labelled_scenes, planted, with_register
 from safetensors.torch import load_file, save_file
@@ -21,6 +20,7 @@ from views import list_views
 
 from cityseg_cli.files import BUNDLED_PANELS
 from cityseg_cli.network.attention import bf16
+from cityseg_cli.network.loading import hub_file
 from cityseg_cli.network.panel_network import STRIDE, PanelNetwork
 
 PRETRAINED = ("timm/resnet18.a1_in1k", "model.safetensors")
@@ -160,7 +160,7 @@ def main() -> None:
     unmasked = [scene for scene in scenes if scene.name.startswith(("bern", "fresno/solar"))]
     torch.manual_seed(0)
     network = PanelNetwork().to(memory_format=torch.channels_last)
-    network.load_state_dict(load_file(hf_hub_download(*PRETRAINED, revision=REVISION)), strict=False)
+    network.load_state_dict(load_file(hub_file(*PRETRAINED, REVISION)), strict=False)
     for number, steps in enumerate(ROUNDS):
         if not (path := args.work / f"panels{number}.safetensors").exists():
             pools = next_pools(network, scenes, unmasked) if number else first_pools(scenes)

@@ -1,6 +1,5 @@
 """Solar panels as whole objects: connected, smooth patches of a roof in which two image models see modules."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from cityseg_cli.inference.surface_view import SIDE, blended
 from cityseg_cli.inference.view import Picture
 from cityseg_cli.network.attention import bf16
 from cityseg_cli.network.folding import load_folded
+from cityseg_cli.network.loading import once
 from cityseg_cli.network.panel_network import PanelNetwork
 
 Raster = NDArray[np.float32]
@@ -25,7 +25,7 @@ LOOK, HALF_SEEN = 0.5, 25.0  # the weight of the surface head's log-odds, and th
 ROUGH = 0.2  # metres off the plane through a cell's neighbours
 
 
-@cache
+@once
 def _network(device: torch.device) -> PanelNetwork:
     return load_folded(PanelNetwork, BUNDLED_PANELS).to(device)
 
