@@ -145,6 +145,11 @@ def test_a_face_in_shade_has_the_colour_of_the_one_across_the_ridge(street):
     assert street.parts(street.ask("dark roofs", colour=colour).labels) == [{"north face"}]
 
 
+def test_a_step_through_a_cell_parts_its_points(street):
+    xyz = street.xyz + np.array([0.2, 0.2, 0])
+    assert np.array_equal(street.ask("roofs higher than 10 m", xyz=xyz).labels == 1, street.part == "tower")
+
+
 def test_a_surface_is_judged_place_by_place(street):
     answer, away = street.ask("grass within 3 m of the road"), abs(street.xyz[:, 1] - ORIGIN[1] - 25) - 3
     lawn = street.part == "lawn"

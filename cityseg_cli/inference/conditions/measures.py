@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -17,7 +18,7 @@ Values = NDArray[np.floating]
 _OTHER_HUE = 0.09  # in chromaticity. Shade moves a colour by about half that.
 _DEEPEST_SHADE = 0.4  # of the lit face's brightness
 _PITCHED, _STEP, _LEAST_RIDGE = 0.18, 0.7, 3.0  # a rise of 10°; metres between neighbouring cells, and along a ridge
-_LEAST_FACE = 6.0  # m² under which a face, such as a dormer's or a bump's, counts as the larger one around it
+_LEAST_FACE = 3.0  # m² under which a face, such as a dormer's or a bump's, counts as the larger one around it
 _OTHER_ROOFING = 20.0  # m² of another hue, from which a part of a face has its own colour
 
 
@@ -44,9 +45,26 @@ def lengths(numbers: Numbers) -> Values:
     return np.asarray((ndimage.maximum(along, own, every) - ndimage.minimum(along, own, every))[numbers] * CELL)
 
 
-def _xyz(layer: Layer) -> NDArray[np.float64]:
+def tops(layer: Layer) -> NDArray[np.float64]:
+    """(X, Y, 3) in metres from the layer's corner."""
     x, y = np.indices(layer.shape) * CELL
     return np.stack([x + layer["x"], y + layer["y"], layer["z"]], -1)
+
+
+@njit(cache=True, nogil=True)
+def cells_like(xyz: NDArray[np.float64], tops: NDArray[np.float64], mask: Mask) -> NDArray[np.intp]:
+    """For each point, the flat cell around it whose top is nearest: a ridge or a step may run through its own."""
+    cells = np.empty(len(xyz), np.intp)
+    for row, point in enumerate(xyz):
+        x, y = int(point[0] / CELL + 1e-6), int(point[1] / CELL + 1e-6)
+        least, cells[row] = np.inf, x * mask.shape[1] + y
+        for i in range(max(x - 1, 0), min(x + 2, mask.shape[0])):
+            for j in range(max(y - 1, 0), min(y + 2, mask.shape[1])):
+                distance = (tops[i, j, 0] - point[0]) ** 2 + (tops[i, j, 1] - point[1]) ** 2
+                distance += (tops[i, j, 2] - point[2]) ** 2
+                if mask[i, j] and distance < least:
+                    least, cells[row] = distance, i * mask.shape[1] + j
+    return cells
 
 
 def faces(layer: Layer, mask: Mask) -> tuple[Numbers, Values]:
@@ -55,7 +73,7 @@ def faces(layer: Layer, mask: Mask) -> tuple[Numbers, Values]:
     for number, box in enumerate(ndimage.find_objects(blocks), start=1):
         box = tuple(slice(span.start - 2, span.stop + 2) for span in box)
         block = blocks[box] == number
-        found, planes, _ = grow_faces(_xyz(layer[box]), layer["own"][box] & block, block, CELL, np.zeros_like(block))
+        found, planes, _ = grow_faces(tops(layer[box]), layer["own"][box] & block, block, CELL, np.zeros_like(block))
         if found.any():
             sizes = np.bincount(found[found > 0]) * CELL**2
             found = found[nearest(sizes[found] >= min(_LEAST_FACE, sizes.max()))]
@@ -67,7 +85,7 @@ def faces(layer: Layer, mask: Mask) -> tuple[Numbers, Values]:
 
 def surface_rises(layer: Layer, mask: Mask) -> Values:
     """Along X and Y, over 2.5 m."""
-    planes = local_planes(_xyz(layer), layer["own"], mask, 2)
+    planes = local_planes(tops(layer), layer["own"], mask, 2)
     return np.where(planes[..., 3:] < UNFITTED, planes[..., :2], np.nan)
 
 

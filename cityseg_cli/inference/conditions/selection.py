@@ -15,6 +15,7 @@ from cityseg_cli.geometry.masks import dilated, nearest
 from cityseg_cli.inference.cleaning import SAMPLE, is_picture
 from cityseg_cli.inference.conditions.candidates import OTHERWISE, Candidates, Chain
 from cityseg_cli.inference.conditions.layers import CELL, SIDE, Layers
+from cityseg_cli.inference.conditions.measures import cells_like, tops
 from cityseg_cli.inference.conditions.window import PlanWindow
 from cityseg_cli.inference.regions import Region, region_corners
 from cityseg_cli.inference.scores import Groups, Scores
@@ -126,7 +127,8 @@ class Selection:
                     chosen[rows] = held["otherwise"][rows] if number == OTHERWISE else number
                 elif len(rows) and (holds := window.holds(term)).any():
                     mask = window.mask(term.noun)
-                    meets = (holds[nearest(mask)] & dilated(mask, _STRAY))[tuple((cells[rows] - low).T)]
+                    at = cells_like(held["xyz"][rows] - [*low * CELL, 0], tops(window.layer(term.noun)), mask)
+                    meets = (holds[nearest(mask)] & dilated(mask, _STRAY)).take(at)
                     chosen[rows[meets]], rows = number, rows[~meets]
         return chosen
 
