@@ -34,7 +34,7 @@ def mean_levels(points: CellPoints, shape: tuple[int, int]) -> Levels:
     return np.divide(sums, counts, np.full(shape, np.nan), where=counts > 0).astype(np.float32)
 
 
-def erosion(levels: Levels, known: Mask, reach: int) -> Levels:
+def erosion(levels: Levels, known: Mask | bool, reach: int) -> Levels:
     """The lowest of the known cells within `reach` cells. Doubling the window is faster than scipy's filter."""
     low, side = np.pad(np.where(known, levels, np.inf), reach, constant_values=np.inf), 1
     while step := min(side, 2 * reach + 1 - side):
@@ -43,7 +43,7 @@ def erosion(levels: Levels, known: Mask, reach: int) -> Levels:
     return low
 
 
-def opening(levels: Levels, known: Mask, reach: int) -> Levels:
+def opening(levels: Levels, known: Mask | bool, reach: int) -> Levels:
     """Without what stands up and is at most twice the reach wide. Slopes stay."""
     return -erosion(-erosion(levels, known, reach), known, reach)
 

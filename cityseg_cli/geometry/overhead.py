@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from cityseg_cli.geometry.cells import cell_key
+from cityseg_cli.geometry.ground import opening
 from cityseg_cli.geometry.masks import Mask, closed, dilated, nearest
 
 GAP = 2.0  # metres. Narrower gaps between points are part of the surface, and so are wider ones in a sparse cloud.
@@ -56,7 +56,7 @@ def top_surface(cells: NDArray[np.int64], heights: NDArray[Any], pixel: float) -
     at = tuple(cells.T)
     surface = np.full(cells.max(0) + 1, -np.inf, np.float32)
     surface[at] = heights
-    without_pits = ndimage.grey_closing(surface, 2 * reach(PIT_WIDTH, 3) + 1)
+    without_pits = -opening(-surface, True, reach(PIT_WIDTH, 3))
     seen = np.flatnonzero(without_pits[at] - surface[at] < PIT_DEPTH)
     owners = np.full(surface.shape, -1, np.int32)
     owners[tuple(cells[seen].T)] = seen

@@ -6,6 +6,7 @@ Points are first sorted into square buckets, on disk if they are many. Each buck
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -213,15 +214,16 @@ def prepare_points(
             depth.add(records["colour"])
             points += count
         files = {name: stack.enter_context((folder / f"{name}.bin").open("wb")) for name in FILES}
-        written = dict.fromkeys(FILES, 0)
+        # Where fresh memory is dear, as in a virtual machine, writing takes longer than sampling.
+        writers, written = stack.enter_context(ThreadPoolExecutor(threads)), dict.fromkeys(FILES, 0)
         for arrays in in_threads(lambda bucket: _bucket_arrays(*bucket, depth.bits - 8), buckets.drain(), threads):
             arrays["columns"]["local"] += written["local"]
             arrays["columns"]["context"] += written["context"]
             arrays["census"]["column"] += written["columns"]
             arrays["raw"]["voxel"] += written["local"]
-            for name, array in arrays.items():
-                files[name].write(array.view(np.uint8).data)
-                written[name] += len(array)
+            for write in [writers.submit(files[name].write, arrays[name].view(np.uint8).data) for name in FILES]:
+                write.result()
+            written = {name: written[name] + len(arrays[name]) for name in FILES}
     name = os.fsencode(source).decode(errors="replace")
     facts = CloudFacts(version=1, source=name, points=points, kept=written["raw"], voxels=written["local"], split=split)
     (folder / "cloud.json").write_text(facts.model_dump_json(indent=1, exclude_none=True), encoding="utf-8")

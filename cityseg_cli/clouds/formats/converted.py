@@ -153,7 +153,7 @@ class ConvertedCloud(Cloud):
             folder, tables, count = ScratchFolder(), rechunk(self._pieces()), 0
             with (folder.path / _TABLE).open("wb") as file:
                 for table in self._checked(tables, lambda table: columns.coordinates(table, self._roles)):
-                    file.write(table.tobytes())
+                    file.write(table.view(np.uint8).data)
                     count += len(table)
                     depth.add(columns.colours(table, self._roles))
                     for name in self.fields:
