@@ -48,9 +48,9 @@ def opening(levels: Levels, known: Mask | bool, reach: int) -> Levels:
     return -erosion(-erosion(levels, known, reach), known, reach)
 
 
-def without_pits(levels: Levels, known: Mask) -> Levels:
-    """With holes of one or two cells raised to their rim."""
-    return -opening(-levels, known, 1)
+def without_pits(levels: Levels, known: Mask | bool, reach: int = 1) -> Levels:
+    """With holes of at most twice the reach raised to their rim."""
+    return -opening(-levels, known, reach)
 
 
 def blurred(levels: Levels, known: Mask, sigma: float) -> Levels:

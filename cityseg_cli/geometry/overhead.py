@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cityseg_cli.geometry.cells import cell_key
-from cityseg_cli.geometry.ground import opening
+from cityseg_cli.geometry.ground import without_pits
 from cityseg_cli.geometry.masks import Mask, closed, dilated, nearest
 
 GAP = 2.0  # metres. Narrower gaps between points are part of the surface, and so are wider ones in a sparse cloud.
@@ -56,8 +56,8 @@ def top_surface(cells: NDArray[np.int64], heights: NDArray[Any], pixel: float) -
     at = tuple(cells.T)
     surface = np.full(cells.max(0) + 1, -np.inf, np.float32)
     surface[at] = heights
-    without_pits = -opening(-surface, True, reach(PIT_WIDTH, 3))
-    seen = np.flatnonzero(without_pits[at] - surface[at] < PIT_DEPTH)
+    raised = without_pits(surface, True, reach(PIT_WIDTH, 3))
+    seen = np.flatnonzero(raised[at] - surface[at] < PIT_DEPTH)
     owners = np.full(surface.shape, -1, np.int32)
     owners[tuple(cells[seen].T)] = seen
     return owners.take(shown_cells(owners >= 0, closed(np.isfinite(surface), reach(GAP, 4.5))))

@@ -52,11 +52,13 @@ def tops(layer: Layer) -> NDArray[np.float64]:
 
 
 @njit(cache=True, nogil=True)
-def cells_like(xyz: NDArray[np.float64], tops: NDArray[np.float64], mask: Mask) -> NDArray[np.intp]:
-    """For each point, the flat cell around it whose top is nearest: a ridge or a step may run through its own."""
+def cells_like(
+    xyz: NDArray[np.float64], own: NDArray[np.int64], tops: NDArray[np.float64], mask: Mask
+) -> NDArray[np.intp]:
+    """For each point, the flat cell around it whose top is nearest: a ridge or a step may run through its `own`."""
     cells = np.empty(len(xyz), np.intp)
     for row, point in enumerate(xyz):
-        x, y = int(point[0] / CELL + 1e-6), int(point[1] / CELL + 1e-6)
+        x, y = own[row, 0], own[row, 1]
         least, cells[row] = np.inf, x * mask.shape[1] + y
         for i in range(max(x - 1, 0), min(x + 2, mask.shape[0])):
             for j in range(max(y - 1, 0), min(y + 2, mask.shape[1])):

@@ -126,8 +126,8 @@ class Selection:
                 if term is None:
                     chosen[rows] = held["otherwise"][rows] if number == OTHERWISE else number
                 elif len(rows) and (holds := window.holds(term)).any():
-                    mask = window.mask(term.noun)
-                    at = cells_like(held["xyz"][rows] - [*low * CELL, 0], tops(window.layer(term.noun)), mask)
+                    mask, xyz = window.mask(term.noun), held["xyz"][rows] - [*low * CELL, 0]
+                    at = cells_like(xyz, cells[rows] - low, tops(window.layer(term.noun)), mask)
                     meets = (holds[nearest(mask)] & dilated(mask, _STRAY)).take(at)
                     chosen[rows[meets]], rows = number, rows[~meets]
         return chosen
